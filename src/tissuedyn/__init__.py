@@ -1,0 +1,25 @@
+"""Infer how a tissue's cell populations change over time from one spatial snapshot."""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tissuedyn import datasets, pl, sim, tl
+    from tissuedyn._model import Model
+
+__all__ = ["Model", "datasets", "pl", "sim", "tl"]
+__version__ = version("tissuedyn")
+
+
+def __getattr__(name: str) -> Any:
+    # Namespaces load on first use, so that a script without plots never imports matplotlib.
+    if name == "Model":
+        return import_module("tissuedyn._model").Model
+    if name in __all__:
+        return import_module(f"tissuedyn.{name}")
+    raise AttributeError(f"module 'tissuedyn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

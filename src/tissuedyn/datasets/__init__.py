@@ -1,0 +1,1 @@
+"""Example cohorts and known circuits."""
