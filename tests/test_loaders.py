@@ -211,7 +211,7 @@ def test_survival_from_cbioportals_archive(files, tmp_path):
     np.testing.assert_array_equal(obs[["os_months", "os_event"]], [[12, 1], [np.nan] * 2, [7.5, 0], [np.nan] * 2])
 
 
-@pytest.mark.filterwarnings("ignore:Writing zarr v2 data", "ignore:.*autosharding", "ignore:Consolidated metadata")
+@pytest.mark.filterwarnings("ignore:Writing zarr v2 data")
 @pytest.mark.parametrize("suffix", ["h5ad", "zarr"])
 @pytest.mark.parametrize("load", [danenberg2022, wang2023, moldoveanu2022])
 def test_results_can_be_stored(load, suffix, files, tmp_path):
@@ -243,11 +243,18 @@ def test_tables_as_users_save_them(save, folder, wang):
     assert_same(adata, wang)
 
 
+def test_spellings_of_one_value_are_merged(tmp_path):
+    (tmp_path / "table.csv").write_text("grade,group\n1.0,Luminal\u00a0A\n1,luminal a \n", encoding="utf-8")
+    table = _cohort.read_table(tmp_path / "table.csv", {"group": str, "grade": ["0", "1"]})
+    assert table.to_numpy().tolist() == [["Luminal A", "1"], ["Luminal A", "1"]]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (b"", r"lacks the columns \['id', 'x'\]"),
-        (b"id,x\n", "no rows"),
+        (b"unused,id,x\n", "no rows"),
+        (b"unused,id,x\n\n,,\n", "no rows"),
         (b"id,x,X\na,1,2\n", r"\['x'\] more than once"),
         (b"id,x\na,1\n\nb\n", "line 4: 'x' has no value"),
         (b"id,x\na,1,5\n", "line 2: 3 fields"),

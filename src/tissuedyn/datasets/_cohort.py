@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -58,6 +59,8 @@ def _parse(file: File, columns: Mapping[str, Kind], aliases: Mapping[str, str]) 
         head = list(islice(stream, _HEAD_LINES))
     line, separator, header = _find_header(head, list(columns), aliases, file)
     rows = list(csv.reader(head[line:], delimiter=separator, skipinitialspace=True))
+    if not rows:
+        return pd.DataFrame(columns=list(columns), dtype=float)
     for number, row in enumerate(rows, line + 1):
         if any(field.strip() for field in row[len(header) :]):
             raise ValueError(
@@ -87,7 +90,7 @@ def _parse(file: File, columns: Mapping[str, Kind], aliases: Mapping[str, str]) 
                 na_values=["[Not Available]"],  # cBioPortal's spelling.
             )
         table.index += line + 1
-        return table.rename(columns=names)
+        return table.rename(columns=names)[list(columns)]
 
     try:
         return read({position: float if position in numeric else object for position in names})
@@ -136,15 +139,21 @@ def _find_header(
     return best
 
 
+def _tidy(text: str) -> str:
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    # pandas saves an integer column that has gaps as 1.0, 2.0 and so on.
+    return re.sub(r"^(\d+)[.,]0$", r"\1", text)
+
+
 def _fold(text: str) -> str:
-    return "".join(text.split()).casefold()
+    return _tidy(text).replace(" ", "").casefold()
 
 
 def _categorical(values: pd.Series, kind: Kind, file: File) -> pd.Categorical:
     """Merge the spellings that differ only in letter case or spaces."""
     codes, found = pd.factorize(values)
     if isinstance(kind, type):
-        spelling = {_fold(text): text.strip() for text in found[::-1] if text.strip()}
+        spelling = {_fold(text): _tidy(text) for text in found[::-1] if text.strip()}
         kind = sorted(spelling.values())
     code_of = {"": -1} | {_fold(text): code for code, text in enumerate(kind)}
     if unknown := [text for text in found if _fold(text) not in code_of]:
