@@ -1,0 +1,40 @@
+"""Bring the rows of each group together in linear time."""
+
+import numpy as np
+
+from tissuedyn._core.parallel import kernel
+
+
+@kernel
+def _counting_sort(codes: np.ndarray, starts: np.ndarray, order: np.ndarray) -> None:
+    for code in codes:
+        if code >= 0:
+            starts[code + 2] += 1
+    for group in range(2, len(starts)):
+        starts[group] += starts[group - 1]
+    for row in range(len(codes)):
+        if codes[row] >= 0:
+            order[starts[codes[row] + 1]] = row
+            starts[codes[row] + 1] += 1
+
+
+def group_rows(codes: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sort rows stably by code, dropping negative codes; group `g` is ``order[starts[g]:starts[g + 1]]``."""
+    starts, order = np.zeros(n_groups + 2, np.int64), np.empty(len(codes), np.int64)
+    _counting_sort(np.ascontiguousarray(codes, np.int32), starts, order)
+    return order[: starts[n_groups]], starts[:-1]
+
+
+def run_starts(values: np.ndarray) -> np.ndarray:
+    """Find where each run of equal values starts, followed by the total length."""
+    if not len(values):
+        return np.zeros(1, np.int64)
+    return np.concatenate(([0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]))
+
+
+def cross_count(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Count each pair of codes; pairs with a negative code are left out."""
+    width = shape[1] + 1
+    pairs = (rows + 1) * np.intp(width)
+    pairs += columns + 1
+    return np.bincount(pairs, minlength=(shape[0] + 1) * width).reshape(-1, width)[1:, 1:]

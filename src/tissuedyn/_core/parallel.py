@@ -1,0 +1,99 @@
+"""Compiled kernels, and the two ways to run work side by side."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numba
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+CHUNK = 32_768
+"""Rows whose temporaries stay in the processor's cache."""
+
+
+def kernel(function: Callable[..., Any], *, reorder: bool = False) -> Callable[..., Any]:
+    """Compile a serial function that releases the GIL; numba's own threads would not survive a fork."""
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    if reorder:
+        options["fastmath"] = {"reassoc", "contract"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the install folder nor the user's cache is writable
+        return numba.njit(**options)(function)
+
+
+def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a kernel whose floating-point sums may be reordered, so that they vectorise."""
+    return kernel(function, reorder=True)
+
+
+@cache
+def _usable_cores() -> int:
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def n_threads(n_jobs: int | None) -> int:
+    """Resolve `n_jobs`: None and -1 mean every usable core, -2 all but one."""
+    if n_jobs is None:
+        return _usable_cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a non-zero integer, or None for all cores, not {n_jobs!r}.")
+    return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+
+
+def threaded(function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None) -> list[Result]:
+    """Map over tasks that share memory."""
+    workers = min(n_threads(n_jobs), len(tasks))
+    if workers <= 1:
+        return [function(task) for task in tasks]
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(function, tasks))
+
+
+def chunks(n_rows: int, size: int = CHUNK) -> list[slice]:
+    """Cut rows into even slices of at most `size`."""
+    n_chunks = max(1, -(-n_rows // size))
+    return [slice(*ends) for ends in pairwise(n_rows * i // n_chunks for i in range(n_chunks + 1))]
+
+
+def n_remote_workers() -> int:
+    """Count the workers of the process or cluster backend that the user gave joblib; zero without one."""
+    from joblib.parallel import get_active_backend
+
+    backend, _ = get_active_backend(prefer="threads")
+    return 0 if getattr(backend, "uses_threads", False) else backend.effective_n_jobs(-1)
+
+
+def distributed(
+    function: Callable[[Any, Task], Result],
+    shared: Any,
+    tasks: Sequence[Task],
+    *,
+    n_jobs: int | None,
+    progress: str | None,
+) -> list[Result]:
+    """Map ``function(shared, task)`` on joblib's active backend: threads, unless the user chose a cluster.
+
+    Dask sends `shared` once if its ``__sizeof__`` shows it to be large.
+    """
+    from joblib import Parallel, delayed
+
+    workers = -1 if n_jobs is None and n_remote_workers() else n_threads(n_jobs)
+    results = Parallel(workers, prefer="threads", return_as="generator")(
+        delayed(function)(shared, task) for task in tasks
+    )
+    return list(progress_bar(results, len(tasks), progress))
+
+
+def progress_bar(items: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:
+    """Show progress once the work has taken two seconds, unless `label` is None."""
+    from tqdm import tqdm
+
+    return items if label is None else tqdm(items, total=total, desc=label, delay=2, leave=False)

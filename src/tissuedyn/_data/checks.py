@@ -1,0 +1,115 @@
+"""Checks of arguments, and the limits on size."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from inspect import stack
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+
+MAX_CELLS = 50_000_000
+MAX_TYPES = 1_000
+MAX_VALUES = 1_000_000_000
+"""Numbers in one result: 8 GB."""
+
+MAX_ROWS = 50_000_000
+"""Rows in one simulation's output."""
+
+MAX_REFITS = 100_000
+
+
+def warn(message: str) -> None:
+    """Warn, pointing at the user's own line."""
+    package = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
+    level = next((i for i, frame in enumerate(stack(0), start=1) if not frame.filename.startswith(package)), 2)
+    warnings.warn(message, UserWarning, stacklevel=level)
+
+
+def listing(names: Iterable[Any], most: int = 40) -> str:
+    """Write names for a message."""
+    names = [str(name) for name in names]
+    return repr(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def require_known(name: Any, valid: Iterable[Any], what: str) -> None:
+    """Refuse a name that is not among the valid ones."""
+    valid = list(valid)
+    if name not in valid:
+        by_case = {str(option).casefold(): option for option in valid}
+        wanted = str(name).casefold()
+        close = [key for key in by_case if wanted in key][:1] or get_close_matches(wanted, by_case, 1)
+        hint = f" Did you mean {by_case[close[0]]!r}?" if close else ""
+        raise KeyError(f"{name!r} is not among the {what}: {listing(valid)}.{hint}")
+
+
+def known_names(names: Any, valid: Sequence[str], what: str) -> list[str]:
+    """Read one label or several as text, and refuse unknown ones."""
+    names = [str(name) for name in ([names] if np.isscalar(names) else names)]
+    for name in names:
+        require_known(name, valid, what)
+    return names
+
+
+def require_option(value: Any, options: Sequence[Any], name: str) -> None:
+    """Refuse a value that is not one of a parameter's options."""
+    if not isinstance(value, str | None) or value not in options:
+        raise ValueError(f"{name} must be one of {list(options)}, not {value!r}.")
+
+
+def number(value: Any, name: str, *, low: float = 0, high: float = np.inf, strict: bool = False) -> float:
+    """Read a finite number within bounds; `strict` excludes the lower one."""
+    if not (isinstance(value, Real) and np.isfinite(float(value)) and low <= float(value) <= high) or (
+        strict and value == low
+    ):
+        bounds = f"{'above' if strict else 'of at least'} {low:g}" + (f" and at most {high:g}" if high < np.inf else "")
+        raise ValueError(f"{name} must be a finite number{'' if low == -np.inf else ' ' + bounds}, not {value!r}.")
+    return float(value)
+
+
+def whole_number(value: Any, name: str, *, low: int = 1, high: int | None = None) -> int:
+    """Read an integer within bounds."""
+    if not isinstance(value, Integral) or int(value) < low:
+        raise ValueError(f"{name} must be a whole number of at least {low}, not {value!r}.")
+    if high is not None and int(value) > high:
+        raise ValueError(f"{name} is {value:,}, and the limit is {high:,}. Ask for fewer.")
+    return int(value)
+
+
+def within_limit(size: float, limit: int, what: str, remedy: str) -> None:
+    """Refuse a job past a limit."""
+    if size > limit:
+        raise ValueError(f"This would be {size:,.0f} {what}, and the limit is {limit:,}. {remedy}")
+
+
+def per_name(values: Any, names: Sequence[str], name: str, default: float | None = None, **bounds: Any) -> np.ndarray:
+    """Read one number for all names, a number for each, or a mapping in which missing names take `default`."""
+    if isinstance(values, Mapping) or hasattr(values, "items"):
+        given = {str(key): value for key, value in values.items()}
+        known_names(list(given), names, f"names that {name} can have")
+        if default is None and (missing := [key for key in names if key not in given]):
+            raise ValueError(f"{name} has no value for {listing(missing)}.")
+        return np.array([number(given[key], name, **bounds) if key in given else default for key in names], float)
+    values = [values] * len(names) if np.ndim(values) == 0 else list(values)
+    if len(values) != len(names):
+        raise ValueError(f"{name} has {len(values)} values; give one, or one for each of {listing(names)}.")
+    return np.array([number(value, name, **bounds) for value in values])
+
+
+def compositions(values: Any, cell_types: Sequence[str], name: str) -> np.ndarray:
+    """Read compositions by types from an array, or by name from a mapping or table."""
+    if hasattr(values, "keys"):
+        columns = {str(key): values[key] for key in values.keys()}  # noqa: SIM118
+        if missing := [cell_type for cell_type in cell_types if cell_type not in columns]:
+            raise ValueError(f"{name} has no value for {listing(missing)}.")
+        values = np.column_stack(np.broadcast_arrays(*(np.asarray(columns[cell_type]) for cell_type in cell_types)))
+    counts = np.array(values, float, ndmin=2, order="C")
+    if counts.ndim != 2 or counts.shape[1] != len(cell_types):
+        raise ValueError(f"{name} has shape {np.shape(values)}; it needs a column for each of {listing(cell_types)}.")
+    if not (np.isfinite(counts) & (counts >= 0)).all():
+        raise ValueError(f"{name} must be finite and not negative: they are cells per neighbourhood.")
+    return counts

@@ -1,0 +1,202 @@
+"""Store a fit, and rebuild from it the model or the regressions behind it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from tissuedyn._core.cohort import Cohort
+from tissuedyn._core.dynamics import Dynamics
+from tissuedyn._core.estimation import Estimate
+from tissuedyn._core.evidence import Evidence
+from tissuedyn._core.fitting import Extent, Fit, Key, Tuning, cell_rates, gather_evidence, set_up
+from tissuedyn._core.layout import Layout
+from tissuedyn._core.parallel import threaded
+from tissuedyn._core.rates import Constant, Logistic, Odds
+from tissuedyn._core.terms import term_names
+from tissuedyn._data import cohorts, columns
+from tissuedyn._data.neighborhoods import Neighborhoods, layout_entry, read_layout
+from tissuedyn._data.storage import plain, store, stored, text_index
+
+_EVENTS = {"division": ("n_dividing", "divisions"), "death": ("n_dying", "deaths"), "state": ("n_in_state", "cells")}
+_RATES = {"constant": Constant, "logistic": Logistic, "odds": Odds}
+
+
+def table_name(kind: str, table: str) -> str:
+    """Name the ``"coefficients"`` or ``"summary"`` of the division, death or state regressions."""
+    return table if kind == "division" else f"{kind}_{table}"
+
+
+def _tables(fitted: Fit, model: Dynamics, params: cohorts.Params) -> dict[str, pd.DataFrame]:
+    layout, tables = fitted.layout, {}
+    for kind, (n_events, events) in _EVENTS.items():
+        keys = [key for key in fitted.estimates if key[0] == kind]
+        if not keys:
+            continue
+        subjects = [layout.subjects[i] for _, i in keys]
+        terms = term_names(layout.types if kind == "state" else layout.populations, params.degree)
+        tables[table_name(kind, "coefficients")] = pd.DataFrame(
+            {
+                "cell_type": np.repeat(subjects, len(terms)),
+                "term": terms * len(keys),
+                "estimate": np.concatenate([fitted.coefficients(key) for key in keys]),
+            }
+        )
+        summary = pd.DataFrame([fitted.assessments[key] for key in keys], text_index(subjects))
+        summary["status"] = summary["status"].str.replace("events", events)
+        if params.tiles:
+            summary["status"] += "; tiles stand in for patients"
+        summary.insert(2, "penalty", [float(fitted.estimates[key].penalty) for key in keys])
+        if kind == "division":
+            by_marker = [params.death_per_step * e.mean for key, e in fitted.estimates.items() if key[0] == "death"]
+            summary.insert(2, "death", model.death.values if isinstance(model.death, Constant) else by_marker)
+        tables[table_name(kind, "summary")] = summary.rename(columns={"n_events": n_events})
+    return tables
+
+
+def _fingerprint(regressions: Mapping[Key, Any]) -> np.ndarray:
+    return np.array([(len(r.labels), r.labels.sum(), r.z.sum(), r.z[r.labels].sum()) for r in regressions.values()])
+
+
+def entry(cohort: Cohort, fitted: Fit, params: cohorts.Params, n_jobs: int | None) -> tuple[dict, np.ndarray]:
+    """Prepare a fit for storage, with each cell's division and growth."""
+    model = fitted.dynamics()
+    rates = {
+        name: {"form": type(rate).__name__.lower(), **vars(rate)}
+        for name in ("division", "death", "state_weights")
+        if (rate := getattr(model, name)) is not None
+    }
+    regressions = {
+        f"{kind}_{subject}": {**fitted.estimates[kind, subject]._asdict(), "center": r.center, "scale": r.scale}
+        for (kind, subject), r in fitted.regressions.items()
+    }
+    result = {
+        "params": params._asdict(),
+        **_tables(fitted, model, params),
+        "model": {
+            "layout": layout_entry(fitted.layout),
+            **rates,
+            **fitted.extent._asdict(),
+            "crowding": model.crowding,
+            "evidence": vars(
+                gather_evidence(cohort, fitted.settings, {key: a.pvalue for key, a in fitted.assessments.items()})
+            ),
+            "regressions": regressions,
+            "fingerprint": _fingerprint(fitted.regressions),
+        },
+    }
+    return result, cell_rates(cohort, model, n_jobs)
+
+
+def write(adata: AnnData, key: str, result: dict, rates: np.ndarray) -> None:
+    """Store a prepared fit in place of any earlier one and its analyses."""
+    adata.obs[f"{key}_division"], adata.obs[f"{key}_growth"] = rates
+    if f"{key}_fate" in adata.obs.columns:
+        del adata.obs[f"{key}_fate"]
+    store(adata, key, "fit", result)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredFit:
+    """A stored fit. The model needs no cells; `cohort` and `regressions` need those that were fitted."""
+
+    adata: AnnData
+    key: str
+    entry: Mapping[str, Any]
+    params: cohorts.Params
+    layout: Layout
+
+    @classmethod
+    def read(cls, adata: AnnData, key: str) -> "StoredFit":
+        """Open it."""
+        entry = stored(adata, key, "fit")
+        return cls(adata, key, entry, cohorts.Params(**plain(entry["params"])), read_layout(entry["model"]["layout"]))
+
+    @cached_property
+    def extent(self) -> Extent:
+        """How far the data reach."""
+        return Extent(*(np.array(self.entry["model"][name]) for name in Extent._fields))
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        """The model."""
+        model, extent = self.entry["model"], self.extent
+
+        def rate(name: str) -> Any:
+            if name not in model:
+                return None
+            parts = {
+                key: np.array(part) if isinstance(part, list) else part for key, part in plain(model[name]).items()
+            }
+            return _RATES[parts.pop("form")](**parts)
+
+        max_counts, crowding = extent.max_counts[: len(self.layout.subjects)], np.array(model["crowding"])
+        rates = rate("division"), rate("death"), rate("state_weights")
+        return Dynamics(self.layout, *rates, max_counts, crowding, extent.held, extent.limits)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """Where the data lie, and which types show an effect."""
+        return Evidence(**{name: np.array(values) for name, values in self.entry["model"]["evidence"].items()})
+
+    @cached_property
+    def neighborhoods(self) -> Neighborhoods:
+        """The neighbourhoods that were fitted."""
+        neighborhoods = Neighborhoods.read(self.adata, self.params.neighborhood_key)
+        if neighborhoods.params.radius != self.params.radius or set(self.layout.types) - set(
+            neighborhoods.layout.types
+        ):
+            raise self._stale()
+        return neighborhoods
+
+    def _stale(self) -> ValueError:
+        return ValueError(
+            f"The cells, labels or neighbourhoods have changed since {self.key!r} was fitted. Run tl.fit again."
+        )
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """Which cells were fitted."""
+        if f"{self.key}_division" not in self.adata.obs.columns:
+            raise self._stale()
+        return columns.column(self.adata, f"{self.key}_division").notna().to_numpy()
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        """The fitted cells."""
+        if set(self.layout.state_names) - set(self.neighborhoods.layout.state_names):
+            raise self._stale()
+        return cohorts.read(self.neighborhoods, self.layout, self.params, self.mask)
+
+    @cached_property
+    def patients(self) -> columns.Labels:
+        """Each cell's patient."""
+        return cohorts.patients(self.neighborhoods, self.params.patient_key)
+
+    def starts(self, cell_types: tuple[str, ...]) -> tuple[list[str], np.ndarray]:
+        """Name the images that were fitted, and give their compositions."""
+        neighborhoods = self.neighborhoods
+        images = neighborhoods.usable_images(self.mask)
+        wanted = [neighborhoods.layout.types.index(name) for name in cell_types]
+        return neighborhoods.images.index[images].tolist(), neighborhoods.compositions[np.ix_(images, wanted)]
+
+    def regressions(self, n_jobs: int | None = None) -> Fit:
+        """Set the regressions up again, at their stored estimates."""
+        saved, cohort, settings = self.entry["model"]["regressions"], self.cohort, self.params.settings()
+        keys = [(kind, i) for kind in _EVENTS for i in range(len(self.layout.subjects)) if f"{kind}_{i}" in saved]
+        parts = {key: plain(saved[f"{key[0]}_{key[1]}"]) for key in keys}
+        tuning = {
+            key: Tuning(np.array(p.pop("center")), np.array(p.pop("scale")), p["penalty"]) for key, p in parts.items()
+        }
+        estimates = {key: Estimate(np.array(p.pop("beta")), **p) for key, p in parts.items()}
+        cohort.subject_rows  # noqa: B018  (sort once, before the threads need it)
+        regressions = dict(
+            zip(keys, threaded(lambda key: set_up(cohort, settings, key, tuning), keys, n_jobs), strict=True)
+        )
+        if not np.allclose(_fingerprint(regressions), self.entry["model"]["fingerprint"], rtol=1e-9, atol=0):
+            raise self._stale()
+        return Fit(self.layout, settings, self.extent, regressions, estimates)

@@ -1,0 +1,123 @@
+"""Read positions, units and tissue outlines."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from tissuedyn._core.outlines import Outlines, polygon_edges
+from tissuedyn._data import columns
+from tissuedyn._data.checks import listing, number, require_known, warn
+
+_MAX_COORDINATE = 1e12
+_FEWEST_TO_JUDGE = 50  # cells; fewer are a toy example, and say nothing about the unit
+_DENSEST = 0.1  # cells per square um
+
+
+def coordinates(adata: AnnData, spatial_key: str | Sequence[str]) -> np.ndarray:
+    """Read 2D positions from ``obsm``, or from columns of ``obs``."""
+    if isinstance(spatial_key, str):
+        if spatial_key not in adata.obsm:
+            raise KeyError(
+                f"obsm has no {spatial_key!r}, only {listing(adata.obsm)}. Set spatial_key to one of these, or to "
+                f"the two columns of obs that hold x and y, from {listing(adata.obs.columns)}."
+            )
+        values = adata.obsm[spatial_key]
+    else:
+        values = np.column_stack([columns.column(adata, key) for key in spatial_key])
+    xy = values.to_numpy(float, na_value=np.nan) if isinstance(values, pd.DataFrame) else np.asarray(values, float)
+    if xy.ndim != 2 or xy.shape[1] not in (2, 3):
+        raise ValueError(f"The coordinates in {spatial_key!r} have shape {xy.shape}; they need two columns, x and y.")
+    if not max(-xy.min(initial=0), xy.max(initial=0)) < _MAX_COORDINATE:
+        raise ValueError(
+            f"{(~(np.abs(xy) < _MAX_COORDINATE)).any(axis=1).sum():,} cells have missing or non-finite coordinates "
+            f"in {spatial_key!r}. Drop those cells."
+        )
+    return xy
+
+
+def in_micrometres(xy: np.ndarray, units: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Scale positions by their image's unit, and drop a third column that is constant within each image."""
+    if xy.shape[1] == 3:
+        depth = np.zeros(len(units))
+        depth[image] = xy[:, 2]
+        if (xy[:, 2] != depth[image]).any():
+            raise ValueError(
+                "The coordinates are 3D, and neighbourhoods are discs in a 2D section. Analyse each section as an "
+                "image of its own; for one thin section, pass x and y alone."
+            )
+    xy = xy[:, :2] if (units == 1).all() else xy[:, :2] * units[image, None]
+    return np.require(xy, float, "CW")
+
+
+def units(adata: AnnData, um_per_unit: Any, images: columns.Labels) -> np.ndarray:
+    """Read each image's unit from a number, a mapping or a column of ``obs``."""
+    if isinstance(um_per_unit, str):
+        values = columns.column(adata, um_per_unit).to_numpy(float)
+        per_image = np.ones(len(images.names))
+        per_image[images.codes] = values
+        if (per_image[images.codes] != values).any():
+            raise ValueError(f"obs[{um_per_unit!r}] is missing or varies within an image. Give each image one unit.")
+    elif isinstance(um_per_unit, Mapping | pd.Series):
+        per_image = _per_image(um_per_unit, images.names, "um_per_unit")
+    else:
+        return np.full(len(images.names), number(um_per_unit, "um_per_unit", strict=True))
+    return np.array([number(unit, "um_per_unit", strict=True) for unit in per_image])
+
+
+def _per_image(values: Any, images: Sequence[str], name: str) -> Any:
+    given = {str(key): value for key, value in values.items()}
+    if missing := [image for image in images if image not in given]:
+        require_known(missing[0], given, f"images that {name} has a value for")
+    return [given[image] for image in images]
+
+
+def polygons(tissue: Any, images: Sequence[str], units: np.ndarray) -> Outlines:
+    """Read one polygon for all images, or a mapping with one for each, in the coordinates' own unit."""
+    import shapely
+
+    shapes = _per_image(tissue, images, "tissue") if hasattr(tissue, "items") else [tissue] * len(images)
+    for image, shape in zip(images, shapes, strict=True):
+        if not isinstance(shape, shapely.Polygon | shapely.MultiPolygon):
+            raise ValueError(
+                f"tissue must be 'hull', 'box', a shapely polygon or a mapping of images to polygons, not {shape!r}."
+            )
+        if shape.is_empty or not shape.is_valid:
+            reason = "it is empty" if shape.is_empty else shapely.is_valid_reason(shape)
+            raise ValueError(f"The outline of image {image!r} is invalid: {reason}. See shapely.make_valid.")
+    return Outlines.join([polygon_edges(shape) * unit for shape, unit in zip(shapes, units, strict=True)])
+
+
+def refuse_tiny_images(outlines: Outlines, n_cells: np.ndarray, radius: float) -> None:
+    """Refuse a unit that puts whole images in one neighbourhood, before the counting takes forever."""
+    corners, first = outlines.edges[:, :2], outlines.starts[:-1]
+    width = np.hypot(*(np.maximum.reduceat(corners, first) - np.minimum.reduceat(corners, first)).T)
+    tiny = (width < radius) | ((width < 2 * radius) & (n_cells > _DENSEST * outlines.areas))
+    if n_cells.max() >= _FEWEST_TO_JUDGE and n_cells[tiny].sum() > 0.9 * n_cells.sum():
+        raise ValueError(
+            f"A typical image is {np.median(width):.3g} um across, so all of it lies in one neighbourhood of radius "
+            f"{radius:g} um. Check um_per_unit: it is 1000 for coordinates in mm."
+        )
+
+
+def refuse_lonely_cells(counts: np.ndarray, radius: float) -> None:
+    """Refuse a unit that leaves nearly every cell without a neighbour."""
+    neighbors = counts[:: max(1, len(counts) // 5_000)].sum(axis=1)
+    if len(counts) >= _FEWEST_TO_JUDGE and (alone := np.mean(neighbors <= 1)) > 0.95:
+        raise ValueError(
+            f"{alone:.0%} of the cells are alone within {radius:g} um. Check um_per_unit, which is the size of a "
+            "pixel in um for coordinates in pixels, and that library_key names the images."
+        )
+
+
+def report_outside(outside: np.ndarray) -> None:
+    """Say how many cells the user's outlines leave out, and refuse outlines that miss nearly all."""
+    if outside.mean() > 0.95:
+        raise ValueError(
+            f"{outside.mean():.0%} of the cells lie outside the tissue. Give the outlines in the unit and the "
+            "coordinate system of the cells."
+        )
+    if outside.any():
+        warn(f"{outside.sum():,} cells lie outside the tissue; they are neither counted nor fitted.")

@@ -1,0 +1,95 @@
+"""What every stored result shares: safe names, a format version, and values that survive h5ad and zarr."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+FORMAT_VERSION = 1
+
+_UNSAFE = re.compile(r"[/\\\x00-\x1f]|%(?=[0-9A-F]{2})|^_(?=_|index$)|^\.|^z(?=arr\.json$)")
+_RESERVED = {"stability", "eigenvalue", "eigenvalue_imag", "supported", "reason"}  # columns that stand beside types
+
+
+def escape(label: str) -> str:
+    """Make a label safe as a column name by percent-encoding; nearly all stay as they are."""
+    if label in _RESERVED or not label:
+        return f"%{ord(label[0]):02X}{label[1:]}" if label else "%00"
+    return _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", label)
+
+
+def unescape(name: str) -> str:
+    """Invert `escape`."""
+    return "" if name == "%00" else re.sub(r"%([0-9A-F]{2})", lambda match: chr(int(match[1], 16)), name)
+
+
+def text_index(names: Sequence[str]) -> pd.Index:
+    """Build an index that every version of anndata writes."""
+    return pd.Index(list(names), dtype=object)
+
+
+def frame(values: np.ndarray, labels: Sequence[str], index: Any = None) -> pd.DataFrame:
+    """Wrap an array whose columns are named by users' labels."""
+    return pd.DataFrame(values, index, text_index([escape(label) for label in labels]), copy=False)
+
+
+def check_key(adata: AnnData, key: str, kind: str) -> None:
+    """Refuse a name for a result that could not be saved, or that would overwrite something else in ``uns``."""
+    if not isinstance(key, str) or not re.fullmatch(r"[A-Za-z0-9][\w.-]*", key):
+        raise ValueError(f"key_added={key!r} could not be saved. Use letters, digits and '_-.' only.")
+    if key in adata.uns and _kind(adata.uns[key]) != kind:
+        raise ValueError(f"uns[{key!r}] already holds something else. Choose another key_added, or delete it.")
+
+
+def _kind(entry: Any) -> str | None:
+    return entry.get("kind") if isinstance(entry, Mapping) and "format_version" in entry else None
+
+
+def storable(value: Any) -> Any:
+    """Drop what is None or empty, and turn sequences and text into the forms that round-trip."""
+    if isinstance(value, Mapping):
+        kept = {key: item for key, item in value.items() if item is not None}
+        return {key: storable(item) for key, item in kept.items() if not (isinstance(item, list | tuple) and not item)}
+    if isinstance(value, list | tuple):
+        return np.array(value, dtype=object if isinstance(value[0], str) else None)
+    if isinstance(value, pd.DataFrame):
+        text = [name for name, dtype in value.dtypes.items() if pd.api.types.is_string_dtype(dtype)]
+        value = value.astype(dict.fromkeys(text, object if len(value) else "category"))
+        return value.set_axis(text_index(value.index)) if pd.api.types.is_string_dtype(value.index) else value
+    return value
+
+
+def plain(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn stored parameters back into Python's own types."""
+    return {key: value.tolist() if hasattr(value, "tolist") else value for key, value in stored.items()}
+
+
+def store(adata: AnnData, key: str, kind: str, entry: Mapping[str, Any]) -> None:
+    """Write a result."""
+    adata.uns[key] = {"kind": kind, "format_version": FORMAT_VERSION, **storable(entry)}
+
+
+def stored(adata: AnnData, key: str, kind: str) -> Mapping[str, Any]:
+    """Read the result of ``tl.<kind>``."""
+    if _kind(adata.uns.get(key)) != kind:
+        others = [name for name, entry in adata.uns.items() if _kind(entry) == kind]
+        remedy = f"Its results are under {others}." if others else f"Run tl.{kind} first (and again after ad.concat)."
+        raise KeyError(f"uns[{key!r}] holds no result of tl.{kind}. {remedy}")
+    if (version := adata.uns[key]["format_version"]) > FORMAT_VERSION:
+        raise ValueError(f"uns[{key!r}] has format {version}, from a newer tissuedyn. Upgrade tissuedyn to read it.")
+    return adata.uns[key]
+
+
+def store_analysis(adata: AnnData, key: str, name: str, result: Any) -> None:
+    """Add an analysis to a fit. The entry is replaced whole, since a view shares nested ones with its parent."""
+    adata.uns[key] = {**stored(adata, key, "fit"), name: storable(result)}
+
+
+def stored_analysis(adata: AnnData, key: str, name: str) -> Any:
+    """Read the result of ``tl.<name>`` on a fit."""
+    if name not in (entry := stored(adata, key, "fit")):
+        raise KeyError(f"uns[{key!r}] holds no {name!r}. Run tl.{name} first, and again after each tl.fit.")
+    return entry[name]

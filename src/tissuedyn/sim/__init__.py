@@ -1,0 +1,9 @@
+"""Simulations: each returns a new AnnData and changes nothing."""
+
+from tissuedyn._core.tissue import PopulationCapError
+from tissuedyn.sim._cohort import cohort
+from tissuedyn.sim._intervention import Intervention
+from tissuedyn.sim._ode import ode
+from tissuedyn.sim._spatial import population, tissue
+
+__all__ = ["Intervention", "PopulationCapError", "cohort", "ode", "population", "tissue"]

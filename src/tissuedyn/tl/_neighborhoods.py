@@ -1,0 +1,132 @@
+"""Count each cell's neighbours."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from tissuedyn._core import neighborhoods as core
+from tissuedyn._core.grouping import group_rows
+from tissuedyn._core.outlines import enclose
+from tissuedyn._data import checks, columns, geometry
+from tissuedyn._data import neighborhoods as stored
+from tissuedyn._data.containers import Data, writable
+from tissuedyn._data.docs import shared_docs
+from tissuedyn._data.storage import check_key
+
+
+@shared_docs()
+def neighborhoods(
+    data: Data,
+    cluster_key: str | None,
+    *,
+    library_key: str | None,
+    um_per_unit: float | str | Mapping[Any, float],
+    radius: float = 80,
+    spatial_key: str | Sequence[str] = "spatial",
+    tissue: Literal["hull", "box"] | Any = "hull",
+    edge: Literal["rescale", "exclude", "none"] = "rescale",
+    state_key: str | None = None,
+    connectivity_key: str | None = None,
+    key_added: str = "neighborhood",
+    table_key: str | None = None,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> "Data | None":
+    """Count, for every cell, the cells of each type in its image that lie strictly within a radius.
+
+    A cell counts itself. A cell without a type is nobody's neighbour.
+
+    Parameters
+    ----------
+    {data}
+    cluster_key
+        The column of ``obs`` with the cell types, or None for one type, named ``"all"``.
+    library_key
+        The column of ``obs`` with the images, or None for one image.
+    um_per_unit
+        Micrometres per unit of the coordinates: a number, a mapping by image, or a column of ``obs``.
+    radius
+        The neighbourhood's radius in um.
+    spatial_key
+        The entry of ``obsm`` with the positions, or the two columns of ``obs``.
+    tissue
+        Where the tissue is: the ``"hull"`` of each image's cells, their bounding ``"box"``, or a shapely
+        polygon or a mapping of images to polygons, in the coordinates' unit. Cells outside it are left out.
+    edge
+        For a cell whose disc leaves the tissue: ``"rescale"`` its neighbours to a whole disc, ``"exclude"`` it
+        from fits (it still counts as a neighbour), or ``"none"``.
+    state_key
+        The column of ``obs`` with the cells' states, missing for types without states.
+    connectivity_key
+        A radius graph in ``obsp`` to count on, such as squidpy's.
+    key_added
+        The name of the result.
+    {table_key}
+    {n_jobs}
+    {copy}
+
+    Returns
+    -------
+    Writes
+
+    ``obsm[key_added]``
+        A column per type. Rows are NaN for excluded cells, and in images with next to no area.
+    ``obsm[f"{key_added}_states"]``
+        A column per state, named ``"<type>: <state>"``.
+    ``obs[f"{key_added}_label"]``
+        The type or state that each cell was counted as.
+    ``uns[key_added]``
+        The settings, and each image's outline, area and composition.
+
+    Examples
+    --------
+    >>> td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1)
+    >>> adata.obsm["neighborhood"].columns.tolist()
+    ['Fibroblast', 'Macrophage', 'Tumor']
+    """
+    data, adata = writable(data, table_key, copy=copy)
+    check_key(adata, key_added, "neighborhoods")
+    checks.require_option(edge, ("rescale", "exclude", "none"), "edge")
+    radius = checks.number(radius, "radius", strict=True)
+    if key_added == spatial_key:
+        raise ValueError(f"key_added={key_added!r} would overwrite the coordinates. Choose another name.")
+    if not adata.n_obs:
+        raise ValueError("The data have no cells. Check how they were subset.")
+    layout, population = stored.populations(adata, cluster_key, state_key)
+    size = adata.n_obs * len(layout.populations)
+    checks.within_limit(size, checks.MAX_VALUES, "counts", "Merge rare types, or analyse a subset of the images.")
+
+    images = columns.complete_labels(adata, library_key, "image")
+    order, starts = group_rows(images.codes, len(images.names))
+    if not (n_cells := np.diff(starts)).all():
+        images = columns.Labels(images.coded_by(images.present()), images.present())
+        starts, n_cells = np.unique(starts), n_cells[n_cells > 0]
+    units = geometry.units(adata, um_per_unit, images)
+    xy = geometry.in_micrometres(geometry.coordinates(adata, spatial_key), units, images.codes)
+
+    drawn = not (isinstance(tissue, str) and tissue in ("hull", "box"))
+    outlines = enclose(xy, order, starts, hull=not drawn and tissue == "hull", n_jobs=n_jobs)
+    geometry.refuse_tiny_images(outlines, n_cells, radius)
+    image = images.codes
+    if drawn:
+        outlines = geometry.polygons(tissue, images.names, units)
+        image = stored.inside(image, xy, outlines, radius)
+        geometry.report_outside(image < 0)
+
+    snapshot = core.Snapshot(layout, xy, population, image, outlines)
+    counts = core.count(snapshot, radius, n_jobs)
+    geometry.refuse_lonely_cells(counts, radius)
+    core.correct_edges(counts, snapshot, radius, edge, n_jobs)
+    params = stored.Params(
+        radius,
+        "polygons" if drawn else tissue,
+        edge,
+        spatial_key if isinstance(spatial_key, str) else list(spatial_key),
+        cluster_key,
+        library_key,
+        state_key,
+        connectivity_key,
+    )
+    stored.write(adata, key_added, params, snapshot, counts, images.names, units)
+    return data if copy else None

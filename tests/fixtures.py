@@ -1,0 +1,63 @@
+"""Fixtures for the tests and for the examples in docstrings."""
+
+import os
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+import tissuedyn as td
+
+matplotlib.use("agg")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if "TISSUEDYN_DATA" not in os.environ:
+        pytest.skip("TISSUEDYN_DATA is not set")
+    return Path(os.environ["TISSUEDYN_DATA"])
+
+
+@pytest.fixture(scope="session")
+def _melanoma(data_folder):
+    return td.datasets.moldoveanu2022()
+
+
+@pytest.fixture
+def melanoma(_melanoma):
+    return _melanoma.copy()
+
+
+@pytest.fixture(scope="session")
+def _demo():
+    return td.datasets.demo()
+
+
+@pytest.fixture
+def demo(_demo):
+    """The synthetic demo, untouched."""
+    return _demo.copy()
+
+
+@pytest.fixture(scope="session")
+def _fitted(_demo):
+    adata = td.tl.call_divisions(_demo, "Ki67", cluster_key="cell_type", copy=True)
+    td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1)
+    td.tl.fit(adata, ["Fibroblast", "Macrophage"], patient_key="patient")
+    return adata
+
+
+@pytest.fixture
+def fitted(_fitted):
+    """The synthetic demo after the main job."""
+    return _fitted.copy()
+
+
+@pytest.fixture(autouse=True)
+def _examples(request, doctest_namespace):
+    if isinstance(request.node, pytest.DoctestItem):
+        doctest_namespace.update(td=td, adata=request.getfixturevalue("fitted"))
+    yield
+    import matplotlib.pyplot as plt
+
+    plt.close("all")
