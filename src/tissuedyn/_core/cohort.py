@@ -52,6 +52,15 @@ class Cohort:
         place = np.where(self.subject >= 0, rank.astype(np.int32).take(self.image), np.int32(-1))
         return group_rows(place, len(rank))[0], fold
 
+    @property
+    def patient_fold(self) -> np.ndarray:
+        """Each patient's fold."""
+        return self._arrangement[1]
+
+    def patients_of(self, rows: np.ndarray) -> np.ndarray:
+        """Give some cells their patients."""
+        return self.image_patient[self.image[rows]]
+
     @cached_property
     def subject_rows(self) -> list[np.ndarray]:
         """Each subject's fitted cells."""
@@ -88,7 +97,7 @@ class Cohort:
         image = self.image[rows]
         image_starts = run_starts(image)
         image_patient = self.image_patient[image[image_starts[:-1]]]
-        fold_starts = image_starts[run_starts(self._arrangement[1][image_patient])]
+        fold_starts = image_starts[run_starts(self.patient_fold[image_patient])]
         center, variance = _moments(z)
         scale = np.maximum(np.sqrt(variance), _MIN_SCALE)
         return Regression(z, labels, rows, image_starts, image_patient, fold_starts, center, scale, degree)

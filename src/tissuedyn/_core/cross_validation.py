@@ -32,13 +32,14 @@ def _without_fold(regression: Regression, penalty: float, start: Expansion, fold
     return regression.solve(penalty, start, TOLERANCE, without_fold=fold)[0]
 
 
-def heldout_gain(regression: Regression, betas: np.ndarray) -> float:
-    """Compute the share of a constant rate's held-out log-loss that the held-out fits remove."""
+def heldout_gain(regression: Regression, betas: np.ndarray) -> tuple[float, float]:
+    """Compute the share of a constant rate's held-out log-loss that the held-out fits remove, and its error."""
     cells = np.diff(regression.fold_starts)
     events = np.add.reduceat(regression.labels, regression.fold_starts[:-1], dtype=float)
     others = np.clip(events.sum() - events, 0.5, cells.sum() - cells - 0.5) / (cells.sum() - cells)
-    constant = -(events * np.log(others) + (cells - events) * np.log1p(-others)).sum()
-    return float(1 - regression.losses(betas).sum() / constant)
+    constant = -(events * np.log(others) + (cells - events) * np.log1p(-others))
+    gains = (constant - regression.losses(betas)) / constant.sum()
+    return float(gains.sum()), float(gains.std(ddof=1) * np.sqrt(len(gains)))
 
 
 def _strongest_near_best(losses: np.ndarray) -> int:

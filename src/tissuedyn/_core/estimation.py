@@ -35,6 +35,7 @@ class Assessment(NamedTuple):
     n_cells: int
     n_events: int
     heldout_gain: float
+    heldout_error: float
     pvalue: float
     pvalue_cells: float
     status: str
@@ -60,7 +61,7 @@ def estimate(regression: Regression, penalty: float | None, signs: np.ndarray) -
     if rarer < MIN_EVENTS or penalty == np.inf:
         reason = "no cells" if not n_cells else "no events" if not n_events else "too few events"
         return _constant(regression, n_events, n_cells), Assessment(
-            n_cells, n_events, np.nan, np.nan, np.nan, f"{reason}: constant rate"
+            n_cells, n_events, np.nan, np.nan, np.nan, np.nan, f"{reason}: constant rate"
         )
     notes, heldout = [], None
     start = weakest = regression.null
@@ -85,7 +86,7 @@ def estimate(regression: Regression, penalty: float | None, signs: np.ndarray) -
     return Estimate(beta, penalty, n_events / n_cells, _sigmoid(regression.logits(beta).max())), Assessment(
         n_cells,
         n_events,
-        np.nan if heldout is None else heldout_gain(regression, heldout),
+        *((np.nan, np.nan) if heldout is None else heldout_gain(regression, heldout)),
         patient_pvalue(regression, signs),
         cell_pvalue(regression, unpenalised.loss.sum()),
         "; ".join(notes) or "ok",

@@ -77,6 +77,10 @@ class Fit:
         """Give a regression's coefficients on the unstandardised monomials."""
         return self.regressions[key].to_raw @ self.estimates[key].beta
 
+    def evidence(self, cohort: Cohort) -> Evidence:
+        """Gather what backs the model."""
+        return gather_evidence(cohort, self.settings, {key: a.pvalue for key, a in self.assessments.items()})
+
     def reweighted(self, weights: np.ndarray, *, per_cell: bool = False) -> "Fit":
         """Refit with each patient, or each cell, counted a whole number of times.
 

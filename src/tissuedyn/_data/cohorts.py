@@ -76,7 +76,8 @@ def patients(neighborhoods: Neighborhoods, patient_key: str | None) -> columns.L
     return columns.complete_labels(neighborhoods.adata, patient_key, "patient")
 
 
-def _division_labels(adata: AnnData, key: str) -> tuple[np.ndarray, np.ndarray]:
+def division_labels(adata: AnnData, key: str) -> tuple[np.ndarray, np.ndarray]:
+    """Read which cells divide, and which have a label at all."""
     if key not in adata.obs.columns:
         raise KeyError(
             f"obs has no {key!r}. Run tl.call_divisions first, or name your own true-or-false column, one of "
@@ -92,7 +93,7 @@ def read(
     adata, counted = neighborhoods.adata, neighborhoods.layout
     population, image = neighborhoods.population(), neighborhoods.image()
     counts = neighborhoods.counts() if counts is None else counts
-    dividing, usable = _division_labels(adata, params.division_key)
+    dividing, usable = division_labels(adata, params.division_key)
     usable &= ~np.isnan(counts[:, 0])
     dying = None
     if params.death_key is not None:

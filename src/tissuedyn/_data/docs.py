@@ -12,8 +12,8 @@ SHARED = {
     "fitted": "data\n    An AnnData or a SpatialData on which :func:`tissuedyn.tl.fit` has run.",
     "fitted_or_model": "data\n    Fitted data, or a :class:`~tissuedyn.Model`.",
     "key": "key\n    The fit.",
-    "hold": "hold\n    Types to keep at constant densities, in cells per neighbourhood. Covariates are always held, by\n"
-    "    default at their median.",
+    "hold": "hold\n    Types to keep at constant densities, in cells per neighbourhood. Covariates are always held,\n"
+    "    by default at their median.",
     "table_key": "table_key\n    The table of a SpatialData, by default its only one.",
     "rng": "rng\n    A seed or a random generator.",
     "n_jobs": "n_jobs\n    Threads, by default every core that the process may use. It never changes the result.",

@@ -13,16 +13,17 @@ from tissuedyn._core.cohort import Cohort
 from tissuedyn._core.dynamics import Dynamics
 from tissuedyn._core.estimation import Estimate
 from tissuedyn._core.evidence import Evidence
-from tissuedyn._core.fitting import Extent, Fit, Key, Tuning, cell_rates, gather_evidence, set_up
+from tissuedyn._core.fitting import Extent, Fit, Key, Tuning, cell_rates, set_up
 from tissuedyn._core.layout import Layout
 from tissuedyn._core.parallel import threaded
 from tissuedyn._core.rates import Constant, Logistic, Odds
 from tissuedyn._core.terms import term_names
 from tissuedyn._data import cohorts, columns
 from tissuedyn._data.neighborhoods import Neighborhoods, layout_entry, read_layout
-from tissuedyn._data.storage import plain, store, stored, text_index
+from tissuedyn._data.storage import plain, store, stored, stored_analysis, text_index
 
 _EVENTS = {"division": ("n_dividing", "divisions"), "death": ("n_dying", "deaths"), "state": ("n_in_state", "cells")}
+_RATE_FIELDS = ("division", "death", "state_weights")
 _RATES = {"constant": Constant, "logistic": Logistic, "odds": Odds}
 
 
@@ -31,30 +32,41 @@ def table_name(kind: str, table: str) -> str:
     return table if kind == "division" else f"{kind}_{table}"
 
 
-def _tables(fitted: Fit, model: Dynamics, params: cohorts.Params) -> dict[str, pd.DataFrame]:
+def coefficient_tables(fitted: Fit) -> dict[str, pd.DataFrame]:
+    """Tabulate the coefficients, by kind of regression."""
     layout, tables = fitted.layout, {}
-    for kind, (n_events, events) in _EVENTS.items():
+    for kind in dict.fromkeys(kind for kind, _ in fitted.estimates):
         keys = [key for key in fitted.estimates if key[0] == kind]
-        if not keys:
-            continue
-        subjects = [layout.subjects[i] for _, i in keys]
-        terms = term_names(layout.types if kind == "state" else layout.populations, params.degree)
-        tables[table_name(kind, "coefficients")] = pd.DataFrame(
+        terms = term_names(layout.types if kind == "state" else layout.populations, fitted.settings.degree)
+        tables[kind] = pd.DataFrame(
             {
-                "cell_type": np.repeat(subjects, len(terms)),
+                "cell_type": np.repeat([layout.subjects[i] for _, i in keys], len(terms)),
                 "term": terms * len(keys),
                 "estimate": np.concatenate([fitted.coefficients(key) for key in keys]),
             }
         )
-        summary = pd.DataFrame([fitted.assessments[key] for key in keys], text_index(subjects))
-        summary["status"] = summary["status"].str.replace("events", events)
+    return tables
+
+
+def summary_table(fitted: Fit, kind: str = "division") -> pd.DataFrame:
+    """Tabulate the assessments of one kind of regression."""
+    (n_events, events), keys = _EVENTS[kind], [key for key in fitted.estimates if key[0] == kind]
+    names = text_index([fitted.layout.subjects[i] for _, i in keys])
+    summary = pd.DataFrame([fitted.assessments[key] for key in keys], names).rename(columns={"n_events": n_events})
+    summary["status"] = summary["status"].str.replace("events", events)
+    summary.insert(2, "penalty", [float(fitted.estimates[key].penalty) for key in keys])
+    return summary
+
+
+def _tables(fitted: Fit, model: Dynamics, params: cohorts.Params) -> dict[str, pd.DataFrame]:
+    tables = {}
+    for kind, coefficients in coefficient_tables(fitted).items():
+        summary = summary_table(fitted, kind)
         if params.tiles:
             summary["status"] += "; tiles stand in for patients"
-        summary.insert(2, "penalty", [float(fitted.estimates[key].penalty) for key in keys])
-        if kind == "division":
-            by_marker = [params.death_per_step * e.mean for key, e in fitted.estimates.items() if key[0] == "death"]
-            summary.insert(2, "death", model.death.values if isinstance(model.death, Constant) else by_marker)
-        tables[table_name(kind, "summary")] = summary.rename(columns={"n_events": n_events})
+        tables |= {table_name(kind, "coefficients"): coefficients, table_name(kind, "summary"): summary}
+    by_marker = [params.death_per_step * e.mean for (kind, _), e in fitted.estimates.items() if kind == "death"]
+    tables["summary"].insert(2, "death", model.death.values if isinstance(model.death, Constant) else by_marker)
     return tables
 
 
@@ -62,14 +74,16 @@ def _fingerprint(regressions: Mapping[Key, Any]) -> np.ndarray:
     return np.array([(len(r.labels), r.labels.sum(), r.z.sum(), r.z[r.labels].sum()) for r in regressions.values()])
 
 
+def dynamics_entry(model: Dynamics) -> dict:
+    """Prepare a fitted model, or a stack of them, for storage."""
+    rates = {name: rate for name in _RATE_FIELDS if (rate := getattr(model, name)) is not None}
+    parts = {name: {"form": type(rate).__name__.lower(), **vars(rate)} for name, rate in rates.items()}
+    return {**parts, "max_counts": model.max_counts, "crowding": model.crowding}
+
+
 def entry(cohort: Cohort, fitted: Fit, params: cohorts.Params, n_jobs: int | None) -> tuple[dict, np.ndarray]:
     """Prepare a fit for storage, with each cell's division and growth."""
     model = fitted.dynamics()
-    rates = {
-        name: {"form": type(rate).__name__.lower(), **vars(rate)}
-        for name in ("division", "death", "state_weights")
-        if (rate := getattr(model, name)) is not None
-    }
     regressions = {
         f"{kind}_{subject}": {**fitted.estimates[kind, subject]._asdict(), "center": r.center, "scale": r.scale}
         for (kind, subject), r in fitted.regressions.items()
@@ -79,12 +93,9 @@ def entry(cohort: Cohort, fitted: Fit, params: cohorts.Params, n_jobs: int | Non
         **_tables(fitted, model, params),
         "model": {
             "layout": layout_entry(fitted.layout),
-            **rates,
-            **fitted.extent._asdict(),
-            "crowding": model.crowding,
-            "evidence": vars(
-                gather_evidence(cohort, fitted.settings, {key: a.pvalue for key, a in fitted.assessments.items()})
-            ),
+            "extent": fitted.extent._asdict(),
+            "dynamics": dynamics_entry(model),
+            "evidence": vars(fitted.evidence(cohort)),
             "regressions": regressions,
             "fingerprint": _fingerprint(fitted.regressions),
         },
@@ -119,24 +130,30 @@ class StoredFit:
     @cached_property
     def extent(self) -> Extent:
         """How far the data reach."""
-        return Extent(*(np.array(self.entry["model"][name]) for name in Extent._fields))
+        return Extent(*(np.array(self.entry["model"]["extent"][name]) for name in Extent._fields))
 
     @cached_property
     def dynamics(self) -> Dynamics:
         """The model."""
-        model, extent = self.entry["model"], self.extent
+        return self._read_dynamics(self.entry["model"]["dynamics"])
 
+    @cached_property
+    def resamples(self) -> tuple[Dynamics, int]:
+        """The models of ``tl.bootstrap`` as a stack, and their number."""
+        stack = self._read_dynamics(stored_analysis(self.adata, self.key, "bootstrap")["dynamics"])
+        return stack, len(stack.crowding) // len(self.layout.subjects)
+
+    def _read_dynamics(self, entry: Mapping[str, Any]) -> Dynamics:
         def rate(name: str) -> Any:
-            if name not in model:
+            if name not in entry:
                 return None
-            parts = {
-                key: np.array(part) if isinstance(part, list) else part for key, part in plain(model[name]).items()
-            }
-            return _RATES[parts.pop("form")](**parts)
+            parts = plain(entry[name])
+            form = _RATES[parts.pop("form")]
+            return form(**{key: np.array(part) if isinstance(part, list) else part for key, part in parts.items()})
 
-        max_counts, crowding = extent.max_counts[: len(self.layout.subjects)], np.array(model["crowding"])
-        rates = rate("division"), rate("death"), rate("state_weights")
-        return Dynamics(self.layout, *rates, max_counts, crowding, extent.held, extent.limits)
+        division, death, state_weights = map(rate, _RATE_FIELDS)
+        arrays = np.array(entry["max_counts"]), np.array(entry["crowding"])
+        return Dynamics(self.layout, division, death, state_weights, *arrays, self.extent.held, self.extent.limits)
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -34,7 +34,10 @@ class Call(NamedTuple):
 
 def marker_names(marker: str | Sequence[str]) -> list[str]:
     """Read one marker or several."""
-    return [marker] if isinstance(marker, str) else list(marker)
+    names = [marker] if isinstance(marker, str) else list(dict.fromkeys(marker))
+    if not names:
+        raise ValueError("marker is empty. Name a variable, or a numeric column of obs.")
+    return names
 
 
 def noise_level(adata: AnnData, values: np.ndarray, names: list[str], layer: str | None, noise: float | str) -> float:
@@ -49,6 +52,7 @@ def noise_level(adata: AnnData, values: np.ndarray, names: list[str], layer: str
         return number(noise, "noise, unless 'auto',", low=-np.inf)
     level = markers.noise_level(measured)
     logged = layer is None and "log1p" in adata.uns and names[0] in adata.var_names
+    logged = logged and (measured != measured.round()).any()  # scanpy leaves the same note for a layer
     if logged or markers.looks_transformed(measured, level):
         cause = "scanpy's log1p was run on X" if logged else "it is centred, or has no tail of bright cells"
         raise ValueError(
@@ -81,3 +85,12 @@ def read_call(adata: AnnData, key: str) -> tuple[Call, pd.DataFrame]:
     """Read a stored rule and its summary."""
     entry = stored(adata, key, "call_divisions")
     return Call(**plain(entry["params"])), entry["summary"]
+
+
+def can_repeat(adata: AnnData, key: str) -> bool:
+    """Tell whether labels come from a stored rule whose marker is still there."""
+    try:
+        read_call(adata, key)[0].read(adata)
+    except KeyError:
+        return False
+    return True

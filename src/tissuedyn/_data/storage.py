@@ -8,10 +8,22 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from tissuedyn._data.lazy import in_memory
+
 FORMAT_VERSION = 1
 
+ANNOTATION = "spatialdata_attrs"
+"""The entry of ``uns`` that ties a table to the elements of a SpatialData."""
+
+_SUFFIXES = {  # what each kind of result adds to its key to name its other parts
+    "call_divisions": {"obs": [""]},
+    "call_states": {"obs": [""]},
+    "neighborhoods": {"obs": ["_label"], "obsm": ["", "_states", "_centroids"]},
+    "fit": {"obs": ["_division", "_growth", "_fate"]},
+}
+
 _UNSAFE = re.compile(r"[/\\\x00-\x1f]|%(?=[0-9A-F]{2})|^_(?=_|index$)|^\.|^z(?=arr\.json$)")
-_RESERVED = {"stability", "eigenvalue", "eigenvalue_imag", "supported", "reason"}  # columns that stand beside types
+_RESERVED = {"stability", "eigenvalue", "eigenvalue_imag", "supported", "reason", "setting", "value"}  # columns that stand beside types
 
 
 def escape(label: str) -> str:
@@ -36,12 +48,27 @@ def frame(values: np.ndarray, labels: Sequence[str], index: Any = None) -> pd.Da
     return pd.DataFrame(values, index, text_index([escape(label) for label in labels]), copy=False)
 
 
-def check_key(adata: AnnData, key: str, kind: str) -> None:
-    """Refuse a name for a result that could not be saved, or that would overwrite something else in ``uns``."""
-    if not isinstance(key, str) or not re.fullmatch(r"[A-Za-z0-9][\w.-]*", key):
+def check_key(adata: AnnData, key: str, kind: str, inputs: Sequence[Any] = ()) -> None:
+    """Refuse a name for a result that could not be saved, or that would overwrite `inputs` in ``obs`` or ``uns``."""
+    if not isinstance(key, str) or not re.fullmatch(r"[A-Za-z0-9][\w.-]*", key) or key == "zarr.json":
         raise ValueError(f"key_added={key!r} could not be saved. Use letters, digits and '_-.' only.")
-    if key in adata.uns and _kind(adata.uns[key]) != kind:
+    if key in adata.uns and not holds(adata, key, kind):
         raise ValueError(f"uns[{key!r}] already holds something else. Choose another key_added, or delete it.")
+    for part, suffixes in {"uns": [""], **_SUFFIXES.get(kind, {})}.items():
+        for name in (key + suffix for suffix in suffixes):
+            if part == "obs" and name in (*inputs, adata.obs_names.name):
+                raise ValueError(f"key_added={key!r} would overwrite an input, obs[{name!r}]. Choose another name.")
+            twins = [other for other in getattr(adata, part) if other != name and str(other).lower() == name.lower()]
+            if twins and ANNOTATION in adata.uns:
+                raise ValueError(
+                    f"SpatialData could not save {part}[{name!r}] beside {twins[0]!r}, since it ignores case. "
+                    "Choose another key_added."
+                )
+
+
+def holds(adata: AnnData, key: str, kind: str) -> bool:
+    """Tell whether ``uns[key]`` is a result of this kind."""
+    return _kind(adata.uns.get(key)) == kind
 
 
 def _kind(entry: Any) -> str | None:
@@ -74,13 +101,13 @@ def store(adata: AnnData, key: str, kind: str, entry: Mapping[str, Any]) -> None
 
 def stored(adata: AnnData, key: str, kind: str) -> Mapping[str, Any]:
     """Read the result of ``tl.<kind>``."""
-    if _kind(adata.uns.get(key)) != kind:
+    if not holds(adata, key, kind):
         others = [name for name, entry in adata.uns.items() if _kind(entry) == kind]
         remedy = f"Its results are under {others}." if others else f"Run tl.{kind} first (and again after ad.concat)."
         raise KeyError(f"uns[{key!r}] holds no result of tl.{kind}. {remedy}")
     if (version := adata.uns[key]["format_version"]) > FORMAT_VERSION:
         raise ValueError(f"uns[{key!r}] has format {version}, from a newer tissuedyn. Upgrade tissuedyn to read it.")
-    return adata.uns[key]
+    return in_memory(adata.uns[key])
 
 
 def store_analysis(adata: AnnData, key: str, name: str, result: Any) -> None:

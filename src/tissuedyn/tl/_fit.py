@@ -93,7 +93,8 @@ def fit(
         A row per type and term.
     ``summary``
         A row per type: ``n_cells``, ``n_dividing``, ``death``, ``penalty``, ``heldout_gain`` (the share of a
-        constant rate's log-loss that the model removes in unseen patients), ``pvalue`` (for an effect within
+        constant rate's log-loss that the model removes in unseen patients) and its standard error
+        ``heldout_error``, ``pvalue`` (for an effect within
         images, with the patient as the unit), ``pvalue_cells`` (the paper's, which is far too small where
         patients differ) and ``status``.
 

@@ -1,0 +1,88 @@
+"""What a model predicts for patients that it has not seen, set against what they show."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tissuedyn._core.cohort import Cohort
+from tissuedyn._core.dynamics import stack
+from tissuedyn._core.fitting import Fit
+from tissuedyn._core.grouping import run_starts
+from tissuedyn._core.resampling import refit
+
+_N_FOLDS = 10
+
+
+class Predictions(NamedTuple):
+    """One rate's cells, sorted by image."""
+
+    kind: str
+    subject: int
+    rows: np.ndarray
+    predicted: np.ndarray
+    labels: np.ndarray
+
+
+class Slope(NamedTuple):
+    """Observed against predicted differences in a rate; one means that they agree."""
+
+    estimate: float
+    influence: np.ndarray  # per patient
+
+    @property
+    def error(self) -> float:
+        """The standard error across patients."""
+        return float(np.linalg.norm(self.influence))
+
+
+def predictions(cohort: Cohort, fit: Fit, n_jobs: int | None) -> Iterator[Predictions]:
+    """Predict each cell's division, death and state by a model fitted without its patient."""
+    fold, layout = cohort.patient_fold % _N_FOLDS, cohort.layout
+    n_folds = fold[cohort.fitted_patients].max() + 1
+    if n_folds < 2:
+        raise ValueError("All cells lie in one patient or tile, so none can be held out. Fit more tissue.")
+    models = stack(refit(fit, np.arange(n_folds)[:, None] != fold, n_jobs=n_jobs).models)
+    for (kind, subject), regression in fit.regressions.items():
+        if kind != "state" and len(rows := regression.rows):
+            which = (fold[cohort.patients_of(rows)] * len(layout.subjects) + subject)[:, None]
+            rate = getattr(models, kind)(cohort.population_counts(rows), which)[:, 0]
+            per_step = fit.settings.death_per_step if kind == "death" else 1
+            yield Predictions(kind, subject, rows, rate / per_step, regression.labels)
+    for cell_type in np.unique(layout.type_of[layout.stateful]):
+        states = np.flatnonzero(layout.type_of == cell_type)
+        if len(rows := cohort.rows_of(states)):
+            shares = models.shares(cohort.type_counts(rows), fold[cohort.patients_of(rows)])
+            for state in states:
+                yield Predictions("state", state, rows, shares[:, state], cohort.subject[rows] == state)
+
+
+def binned_means(values: np.ndarray, bins: np.ndarray, patient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Average values in bins, with standard errors across patients."""
+    shape = (bins.max() + 1, patient.max() + 1)
+    cell = bins * shape[1] + patient
+    sizes, sums = (np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape) for weights in (None, values))
+    mean, n_patients = sums.sum(axis=1) / sizes.sum(axis=1), (sizes > 0).sum(axis=1)
+    spread = np.square(sums - mean[:, None] * sizes).sum(axis=1) * n_patients / np.maximum(n_patients - 1, 1)
+    return mean, np.where(n_patients > 1, np.sqrt(spread) / sizes.sum(axis=1), np.nan)
+
+
+def slopes(cohort: Cohort, parts: list[Predictions]) -> tuple[Slope, Slope]:
+    """Regress labels on predictions within images, and between them."""
+    sums = np.zeros((2, 2, cohort.n_patients))  # within and between; covariance and variance
+    for part in parts:
+        starts = run_starts(cohort.image[part.rows])
+        sizes, patient = np.diff(starts), cohort.patients_of(part.rows[starts[:-1]])
+        x, y, xy, xx = (
+            np.add.reduceat(values, starts[:-1], dtype=float) / sizes
+            for values in (part.predicted, part.labels, part.predicted * part.labels, part.predicted**2)
+        )
+        dx, dy = x - part.predicted.mean(), y - part.labels.mean()
+        for total, moment in zip(sums.reshape(4, -1), (xy - x * y, xx - x * x, dx * dy, dx * dx), strict=True):
+            total += np.bincount(patient, sizes * moment, cohort.n_patients)
+    results = []
+    for covariance, variance in sums:
+        spread = max(variance.sum(), 1e-300)
+        slope = covariance.sum() / spread
+        results.append(Slope(slope, (covariance - slope * variance) / spread))
+    return results[0], results[1]
