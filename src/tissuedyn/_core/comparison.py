@@ -9,9 +9,6 @@ from tissuedyn._core import fitting, resampling
 from tissuedyn._core.cohort import Cohort
 from tissuedyn._core.forecasts import MeanForecast
 
-STRONGEST_SHARED_PENALTY = 30.0
-"""Opposite effects in two groups cancel when pooled, so the pooled fit's own penalty may erase both."""
-
 
 class Contrast(NamedTuple):
     """The second group less the first: as observed in the first row, and permuted in the others."""
@@ -22,17 +19,11 @@ class Contrast(NamedTuple):
 
 
 def pooled_fit(cohort: Cohort, settings: fitting.Settings, n_jobs: int | None) -> fitting.Fit:
-    """Fit all patients without their groups, to fix the scaling, penalties and maximal densities for both."""
-    fit = fitting.fit(cohort, settings, np.random.default_rng(0), n_jobs)
-    if settings.penalty is not None:
-        return fit
-    estimates = {
-        key: estimate._replace(penalty=min(estimate.penalty, STRONGEST_SHARED_PENALTY))
-        if estimate.penalty < np.inf
-        else estimate
-        for key, estimate in fit.estimates.items()
-    }
-    return replace(fit, estimates=estimates).reweighted(np.ones(cohort.n_patients))
+    """Fit all patients without their groups, to fix the scaling, penalties and maximal densities for both.
+
+    Opposite effects in two groups cancel when pooled, so the pooled fit's own penalty could erase both.
+    """
+    return fitting.fit(cohort, settings, np.random.default_rng(0), n_jobs).lightly_penalized()
 
 
 def permuted_groups(group: np.ndarray, n_permutations: int, rng: np.random.Generator) -> np.ndarray:
@@ -48,8 +39,9 @@ def contrast(
     """Fit and forecast both groups for each row of `groups`."""
     weights = (groups[:, None] == np.arange(2)[:, None]).reshape(2 * len(groups), -1)
     to_the_end = replace(forecast, times=forecast.times[[0, -1]])
-    refits = resampling.refit(pooled, weights, to_the_end, n_jobs=n_jobs, progress=progress)
-    forecasts, coefficients = (values[1::2] - values[::2] for values in (refits.measured[:, -1], refits.coefficients))
+    refits = resampling.refit(pooled, weights, n_jobs=n_jobs, progress=progress)
+    ends = to_the_end(refits.models, n_jobs, progress)[:, -1]
+    forecasts, coefficients = (values[1::2] - values[::2] for values in (ends, refits.coefficients))
     return Contrast(forecasts, coefficients, int((~refits.converged).sum()))
 
 

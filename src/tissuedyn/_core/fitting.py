@@ -1,5 +1,6 @@
 """From a cohort to a model, and the one mechanism that refits it with other weights on its cells."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ from tissuedyn._core.rates import Constant, Logistic, Odds, Rate
 from tissuedyn._core.regression import Regression
 from tissuedyn._core.significance import ALPHA, random_signs
 from tissuedyn._core.terms import n_terms
+
+LIGHT_PENALTY = 30.0
+"""A penalty that hardly shrinks a linear term once there are a few hundred events."""
 
 Key = tuple[str, int]
 """A regression: ``"division"``, ``"death"`` or ``"state"``, and the subject that it is for."""
@@ -79,7 +83,9 @@ class Fit:
 
     def evidence(self, cohort: Cohort) -> Evidence:
         """Gather what backs the model."""
-        return gather_evidence(cohort, self.settings, {key: a.pvalue for key, a in self.assessments.items()})
+        pvalues = {key: assessment.pvalue for key, assessment in self.assessments.items()}
+        useless = [key for key, assessment in self.assessments.items() if assessment.heldout_gain <= 0]
+        return gather_evidence(cohort, self.settings, pvalues, useless)
 
     def reweighted(self, weights: np.ndarray, *, per_cell: bool = False) -> "Fit":
         """Refit with each patient, or each cell, counted a whole number of times.
@@ -90,6 +96,17 @@ class Fit:
         for key, r in self.regressions.items():
             own = weights[r.rows] if per_cell else np.repeat(weights[r.image_patient], np.diff(r.image_starts))
             estimates[key] = reestimate(r, self.estimates[key], own.astype(float, copy=False))
+        return replace(self, estimates=estimates, assessments={})
+
+    def lightly_penalized(self) -> "Fit":
+        """Refit with chosen penalties no stronger than `LIGHT_PENALTY`; a penalty that the user gave stays."""
+        estimates = dict(self.estimates)
+        for key, fitted in self.estimates.items():
+            if self.settings.penalty is None and LIGHT_PENALTY < fitted.penalty < np.inf:
+                regression = self.regressions[key]
+                estimates[key] = reestimate(
+                    regression, fitted._replace(penalty=LIGHT_PENALTY), np.ones(len(regression.rows))
+                )
         return replace(self, estimates=estimates, assessments={})
 
     def dynamics(self) -> Dynamics:
@@ -203,21 +220,27 @@ def measure_extent(cohort: Cohort, rule: Rule | None, n_jobs: int | None) -> Ext
     return Extent(np.maximum(max_counts, 1), 2 * np.maximum(np.max(largest, axis=0), 1), np.array(held))
 
 
-def gather_evidence(cohort: Cohort, settings: Settings, pvalues: dict[Key, float]) -> Evidence:
-    """Sample each type's cells evenly, and join the p-values of its subjects' rates by Bonferroni's rule."""
+def gather_evidence(
+    cohort: Cohort, settings: Settings, pvalues: dict[Key, float], useless: Sequence[Key] = ()
+) -> Evidence:
+    """Sample each type's cells evenly, and join the p-values of its subjects' rates by Bonferroni's rule.
+
+    A `useless` rate predicts held-out patients no better than a constant. Even if the test finds an effect
+    in its cells, the fitted rate has not caught it.
+    """
     layout = cohort.layout
-    samples, joined = [], []
+    samples, joined, has_effect = [], [], []
     # Where each state's death is its mean division, its share cannot move growth.
     balanced = settings.death is None and cohort.dying is None
-    tests = [(i, p) for (kind, i), p in pvalues.items() if not np.isnan(p) and not (balanced and kind == "state")]
+    tests = {key: p for key, p in pvalues.items() if not np.isnan(p) and not (balanced and key[0] == "state")}
     for cell_type in range(len(layout.modelled)):
         rows = np.concatenate([cohort.subject_rows[i] for i in np.flatnonzero(layout.type_of == cell_type)])
         samples.append(rows[np.linspace(0, len(rows) - 1, min(len(rows), SAMPLE_SIZE)).astype(int)])
-        own = [p for subject, p in tests if layout.type_of[subject] == cell_type]
-        joined.append(min(1.0, len(own) * min(own)) if own else np.nan)
-    cell_type = np.repeat(np.arange(len(samples)), [len(rows) for rows in samples])
-    pvalue = np.array(joined)
-    return Evidence(cohort.type_counts(np.concatenate(samples)), cell_type, pvalue, pvalue < ALPHA)
+        own = {key: p for key, p in tests.items() if layout.type_of[key[1]] == cell_type}
+        joined.append(min(1.0, len(own) * min(own.values())) if own else np.nan)
+        has_effect.append(any(len(own) * p < ALPHA and key not in useless for key, p in own.items()))
+    sample_type = np.repeat(np.arange(len(samples)), [len(rows) for rows in samples])
+    return Evidence(cohort.type_counts(np.concatenate(samples)), sample_type, np.array(joined), np.array(has_effect))
 
 
 def cell_rates(cohort: Cohort, model: Dynamics, n_jobs: int | None) -> np.ndarray:

@@ -8,7 +8,10 @@ from tissuedyn._core.batches import Run
 from tissuedyn._core.dynamics import Dynamics, stack
 from tissuedyn._core.integration import forecast
 from tissuedyn._core.neighborhoods import discs_per_tissue
+from tissuedyn._core.parallel import chunks, distributed
 from tissuedyn._core.rates import log_counts
+
+_BATCH = 6_000
 
 
 def forecast_names(model: Dynamics) -> list[str]:
@@ -29,8 +32,16 @@ class MeanForecast:
     times: np.ndarray
     run: Run | None = None  # a spatial simulation in place of the ODE; all models get the same random streams
 
-    def __call__(self, models: list[Dynamics]) -> np.ndarray:
-        """Forecast."""
+    def __sizeof__(self) -> int:
+        return self.initial.nbytes + (self.run.__sizeof__() if self.run else 0)
+
+    def __call__(self, models: list[Dynamics], n_jobs: int | None = 1, progress: str | None = None) -> np.ndarray:
+        """Forecast, with enough trajectories in each batch to pay for the solver's steps in Python."""
+        size = 1 if self.run else max(1, _BATCH // len(self.initial))
+        tasks = [models[part] for part in chunks(len(models), size)]
+        return np.concatenate(distributed(MeanForecast._batch, self, tasks, n_jobs=n_jobs, progress=progress))
+
+    def _batch(self, models: list[Dynamics]) -> np.ndarray:
         if self.run is not None:
             return np.array([_in_space(replace(self.run, model=model, times=self.times)) for model in models])
         joined = stack(models)

@@ -1,7 +1,6 @@
 """Refit a model many times with other weights: for resampling, cross-validation and permutation alike."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from tissuedyn._core.dynamics import Dynamics
 from tissuedyn._core.fitting import Fit
 from tissuedyn._core.parallel import chunks, distributed
 
-_PER_TASK = 10
+_PER_TASK = 5
 
 
 class Refits(NamedTuple):
@@ -19,50 +18,27 @@ class Refits(NamedTuple):
     models: list[Dynamics]
     coefficients: np.ndarray  # of all regressions, end to end
     converged: np.ndarray
-    measured: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class _Job:
-    fit: Fit
-    measure: Callable[[list[Dynamics]], np.ndarray] | None
-
-    def __sizeof__(self) -> int:
-        return self.fit.__sizeof__()
-
-
-def _refit(job: _Job, task: Sequence[Any]) -> Refits:
+def _refit(fit: Fit, task: Sequence[Any]) -> Refits:
     fits = []
     for weights in task:
         if isinstance(weights, np.random.Generator):
-            n_cells = 1 + max(r.rows.max(initial=0) for r in job.fit.regressions.values())
-            fits.append(job.fit.reweighted(weights.poisson(1, n_cells), per_cell=True))
+            n_cells = 1 + max(r.rows.max(initial=0) for r in fit.regressions.values())
+            fits.append(fit.reweighted(weights.poisson(1, n_cells), per_cell=True))
         else:
-            fits.append(job.fit.reweighted(weights))
-    models = [fit.dynamics() for fit in fits]
+            fits.append(fit.reweighted(weights))
     return Refits(
-        models,
-        np.array([np.concatenate([fit.coefficients(key) for key in fit.estimates]) for fit in fits]),
-        np.array([fit.converged for fit in fits]),
-        np.empty(len(fits)) if job.measure is None else job.measure(models),
+        [one.dynamics() for one in fits],
+        np.array([np.concatenate([one.coefficients(key) for key in one.estimates]) for one in fits]),
+        np.array([one.converged for one in fits]),
     )
 
 
-def refit(
-    fit: Fit,
-    weights: Sequence[Any] | np.ndarray,
-    measure: Callable[[list[Dynamics]], np.ndarray] | None = None,
-    *,
-    n_jobs: int | None,
-    progress: str | None = None,
-) -> Refits:
-    """Refit for each row of weights on the patients, or for each generator that resamples the cells.
-
-    `measure` maps a few models to an entry for each, and runs where they were fitted.
-    """
+def refit(fit: Fit, weights: Sequence[Any] | np.ndarray, *, n_jobs: int | None, progress: str | None = None) -> Refits:
+    """Refit for each row of weights on the patients, or for each generator that resamples the cells."""
     tasks = [weights[part] for part in chunks(len(weights), _PER_TASK)]
-    parts = distributed(_refit, _Job(fit, measure), tasks, n_jobs=n_jobs, progress=progress)
-    models, *arrays = zip(*parts, strict=True)
+    models, *arrays = zip(*distributed(_refit, fit, tasks, n_jobs=n_jobs, progress=progress), strict=True)
     return Refits([model for part in models for model in part], *map(np.concatenate, arrays))
 
 

@@ -15,20 +15,17 @@ def random_signs(n_patients: int, rng: np.random.Generator) -> np.ndarray:
     return bits * np.float32(2) - 1
 
 
-def patient_scores(regression: Regression) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sum each patient's covariances of label and terms within images, so that images' own rates drop out."""
+def patient_pvalue(regression: Regression, signs: np.ndarray) -> float:
+    """Test for an effect within images, by flipping the sign of each patient's score at random.
+
+    A score is the covariance of label and terms within images, so images' own rates drop out. Terms are weighted
+    as the penalty weights them, which keeps the power as they approach the patients in number.
+    """
     sizes = np.diff(regression.image_starts)
     rate = np.add.reduceat(regression.labels, regression.image_starts[:-1], dtype=float) / sizes
-    scores = regression.term_sums(regression.labels - np.repeat(rate, sizes))[:, 1:]
+    by_image = regression.term_sums(regression.labels - np.repeat(rate, sizes))[:, 1:] / np.sqrt(regression.ridge[1:])
     first = run_starts(regression.image_patient)[:-1]
-    information = np.add.reduceat(sizes * rate * (1 - rate), first)
-    return np.add.reduceat(scores, first), information, regression.image_patient[first]
-
-
-def patient_pvalue(regression: Regression, signs: np.ndarray) -> float:
-    """Test the scores' sum against sums with each patient's sign flipped at random."""
-    scores, information, patients = patient_scores(regression)
-    scores = scores / np.sqrt(regression.ridge[1:])
+    scores, patients = np.add.reduceat(by_image, first), regression.image_patient[first]
     observed = np.square(scores.sum(axis=0)).sum()
     flipped = np.square(scores.T.astype(np.float32) @ signs[patients]).sum(axis=0)
     return float((1 + (flipped >= observed * (1 - 1e-4)).sum()) / (1 + N_FLIPS))

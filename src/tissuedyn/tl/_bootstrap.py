@@ -43,7 +43,8 @@ def bootstrap(
 
     The intervals are for what this estimator would give on a very large cohort. They leave out its bias, above
     all that of taking death as the mean division; see :func:`sensitivity`. Each resample has its own death
-    rates, and keeps the fit's penalties and maximal densities.
+    rates and keeps the fit's maximal densities. Its penalty is light, since a strong one would make every
+    resample agree that nothing happens. An interval is widened to hold the estimate, if need be.
 
     Parameters
     ----------
@@ -106,7 +107,8 @@ def bootstrap(
     )
     initial = stored.starts(model.cell_types)[1]
     mean_forecast = MeanForecast(initial[:: -(-len(initial) // _MAX_STARTS)], times)
-    refits = resampling.refit(fit, weights, mean_forecast, n_jobs=n_jobs, progress="Resampling" if progress else None)
+    label = "Resampling" if progress else None
+    refits = resampling.refit(fit.lightly_penalized(), weights, n_jobs=n_jobs, progress=label)
     if n_failed := int((~refits.converged).sum()):
         checks.warn(
             f"{n_failed} of {n_resamples} resamples had too few events for some rate, or diverged. That rate is "
@@ -114,16 +116,19 @@ def bootstrap(
         )
     models, n_units = stack(refits.models), len(patients) if unit == "patients" else np.inf
 
+    def with_interval(estimates: pd.DataFrame, draws: np.ndarray) -> pd.DataFrame:
+        (lower, upper), own = resampling.interval(draws, level, n_units).reshape(2, -1), estimates["estimate"]
+        return estimates.assign(lower=np.minimum(lower, own), upper=np.maximum(upper, own))
+
     def table(rows: dict, estimate: np.ndarray, draws: np.ndarray) -> pd.DataFrame:
-        lower, upper = resampling.interval(draws, level, n_units).reshape(2, -1)
         index = pd.MultiIndex.from_product(list(rows.values()), names=list(rows)).to_frame(index=False)
-        return index.assign(estimate=estimate.ravel(), lower=lower, upper=upper)
+        return with_interval(index.assign(estimate=estimate.ravel()), draws)
 
     result: dict = {"params": {"n_resamples": n_resamples, "n_failed": n_failed, "unit": unit, "level": level}}
-    bounds, first = resampling.interval(refits.coefficients, level, n_units), 0
+    first = 0
     for kind, coefficients in fits.coefficient_tables(fit).items():
-        lower, upper = bounds[:, first : (first := first + len(coefficients))]
-        result[fits.table_name(kind, "coefficients")] = coefficients.assign(lower=lower, upper=upper)
+        draws = refits.coefficients[:, first : (first := first + len(coefficients))]
+        result[fits.table_name(kind, "coefficients")] = with_interval(coefficients, draws)
 
     member, types = np.repeat(np.arange(n_resamples), len(at)), model.cell_types
     rates = models.mean_rates(np.tile(at, (n_resamples, 1)), member)[0].reshape(n_resamples, -1)
@@ -136,7 +141,9 @@ def bootstrap(
         {"point": range(len(points.counts)), "cell_type": types}, points.counts, found
     ).assign(stability=points.stability.repeat(len(types)), frequency=np.mean(~np.isnan(found), axis=0).ravel())
     rows = {"time": times, "cell_type": forecast_names(model)}
-    result["forecast"] = table(rows, raw_counts(mean_forecast([model])), raw_counts(refits.measured))
+    result["forecast"] = table(
+        rows, raw_counts(mean_forecast([model])), raw_counts(mean_forecast(refits.models, n_jobs, label))
+    )
     store_analysis(adata, key, "bootstrap", {**result, "dynamics": fits.dynamics_entry(models)})
     return data if copy else None
 

@@ -129,10 +129,10 @@ def compare(
         weights = [
             resampling.resampled_weights(own, both.n_patients, n_resamples, generator) for own in stratum.members
         ]
-        resampled = resampling.refit(
-            pooled, np.vstack(weights), forecast, n_jobs=n_jobs, progress="Resampling" if progress else None
-        )
-        tables = _tables(stratum, names, target, models, forecast, contrast, resampled)
+        label = "Resampling" if progress else None
+        resampled = resampling.refit(pooled, np.vstack(weights), n_jobs=n_jobs, progress=label)
+        tables = _tables(stratum, names, target, models, forecast, contrast, forecast(resampled.models, n_jobs, label))
+        tables["summary"]["n_failed"] += (~resampled.converged).sum()
         tables["models"] = pd.DataFrame({"group": names, "key": keys[len(entries) - 2 : len(entries)]})
         parts.append(tables)
 
@@ -187,7 +187,7 @@ def _tables(
     models: list[fitting.Fit],
     forecast: MeanForecast,
     contrast: comparison.Contrast,
-    resampled: resampling.Refits,
+    resampled: np.ndarray,
 ) -> dict[str, pd.DataFrame]:
     from scipy.stats import mannwhitneyu
     from sklearn.metrics import roc_curve
@@ -195,7 +195,7 @@ def _tables(
     dynamics = [fit.dynamics() for fit in models]
     forecast_of = forecast_names(dynamics[0])
     differences = contrast.forecasts[:, forecast_of.index(target)]
-    draws = resampled.measured.reshape(2, -1, *resampled.measured.shape[1:])
+    draws = resampled.reshape(2, -1, *resampled.shape[1:])
     finals = draws[:, :, -1, forecast_of.index(target)]
     bands = np.array(
         [resampling.interval(own, _LEVEL, len(members)) for own, members in zip(draws, stratum.members, strict=True)]
@@ -204,7 +204,7 @@ def _tables(
         **stratum.counts(),
         "difference": differences[0],
         "pvalue": resampling.permutation_pvalue(differences[0], differences[1:]),
-        "n_failed": contrast.n_failed + (~resampled.converged).sum(),
+        "n_failed": contrast.n_failed,
         "resampled_fits_auc": wins(*finals).mean(),
         "resampled_fits_mannwhitney": mannwhitneyu(*finals).pvalue,
     }

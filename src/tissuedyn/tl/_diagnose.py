@@ -8,7 +8,7 @@ import pandas as pd
 from tissuedyn._core import fixed_points, flux, heldout, resampling
 from tissuedyn._core.crowding import limit_density
 from tissuedyn._core.dynamics import stack
-from tissuedyn._core.evidence import NEAR, made_by_crowding
+from tissuedyn._core.evidence import made_by_crowding
 from tissuedyn._core.fitting import Fit
 from tissuedyn._core.significance import ALPHA
 from tissuedyn._data import checks
@@ -16,7 +16,7 @@ from tissuedyn._data.containers import Data, writable
 from tissuedyn._data.fits import StoredFit
 from tissuedyn._data.storage import store_analysis
 from tissuedyn._data.tables import find_points
-from tissuedyn.tl._bootstrap import MIN_UNITS, find_again
+from tissuedyn.tl._bootstrap import MIN_UNITS, SAME_POINT, find_again
 from tissuedyn.tl._docs import analysis_docs
 from tissuedyn.tl._landscape import flux_balance
 from tissuedyn.tl._sensitivity import DEATH_FACTORS
@@ -97,12 +97,14 @@ def _attractors(
         weights = resampling.resampled_weights(
             cohort.fitted_patients, cohort.n_patients, n_resamples, np.random.default_rng(rng)
         )
-        refits = resampling.refit(fit, weights, n_jobs=n_jobs, progress="Resampling" if progress else None)
+        refits = resampling.refit(
+            fit.lightly_penalized(), weights, n_jobs=n_jobs, progress="Resampling" if progress else None
+        )
         frequency = np.mean(~np.isnan(find_again(stack(refits.models), points, refits.converged)[..., 0]), axis=0)
     changed = [
         limit_density(model.scale_death(f), fit.extent.max_counts, fit.settings.max_density) for f in DEATH_FACTORS
     ]
-    robust = ~np.isnan([fixed_points.track(other, points, 1, 1.5 * NEAR)[0, :, 0] for other in changed]).any(axis=0)
+    robust = ~np.isnan([fixed_points.track(other, points, 1, SAME_POINT)[0, :, 0] for other in changed]).any(axis=0)
     return _Attractors(points.counts, in_data, frequency, robust)
 
 
@@ -148,8 +150,8 @@ def diagnose(
     """Answer seven questions per type about whether the fit can be trusted.
 
     Read a type's answers from the top: the first "no" names the fault. The attractors are the fixed points
-    that at least 5% of the images reach. Where a type shows no neighbourhood effect within images, the
-    questions about its dynamics get "cannot tell".
+    that at least 5% of the images reach. Where a type shows no neighbourhood effect that holds
+    within images and in new patients, the questions about its dynamics get "cannot tell".
 
     Parameters
     ----------
@@ -191,11 +193,9 @@ def diagnose(
         if not enough.yes and not predicts.yes:
             predicts = predicts._replace(yes=None)
         agrees = _Answer(None, "no effect to compare")
-        if (predicts.yes or evidence.has_effect[i]) and (
-            own := [p for p in predictions if layout.type_of[p.subject] == i]
-        ):
+        if predicts.yes and (own := [p for p in predictions if layout.type_of[p.subject] == i]):
             agrees = _agrees(*heldout.slopes(cohort, own))
-        dynamics = [_Answer(None, "no effect within images")] * 4
+        dynamics = [_Answer(None, "no effect to build on")] * 4
         if attractors is not None and evidence.has_effect[i]:
             dynamics = [*_about_attractors(attractors, i), _small_flux(flux_balance(stored, [name]))]
         for question, (yes, figure) in zip(QUESTIONS, (enough, predicts, agrees, *dynamics), strict=True):

@@ -1,0 +1,164 @@
+"""Coverage of the bootstrap, recovery by the Fokker-Planck balance, and the verdicts of tl.diagnose."""
+
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import gaussian_filter
+from scipy.special import expit
+from shared import counted, melanoma, show
+
+import tissuedyn as td
+from tissuedyn._core.flux import balance
+
+BASE = np.log(0.03 / 0.97)
+# Each type limits itself and helps the other; the stable point is at log2(1 + density) = (5, 4).
+HELP = td.Model.polynomial(
+    ["A", "B"], [[BASE + 2.2, -0.6, 0.2], [BASE + 1.4, 0.2, -0.6]], death=0.03, degree=1, transform="log"
+)
+STABLE = np.array([31.0, 15.0])
+TYPICAL = np.array([[15.0, 7], [31, 15], [24, 20]])
+
+
+def grow(n_patients, rng, model=HELP, **options):
+    initial = np.exp2(rng.uniform([3, 2], [6, 5], (2 * n_patients, 2))) - 1
+    options = {"initial": initial, "patient_sd": 0.7} | options
+    return counted(td.sim.cohort(model, n_images=2 * n_patients, images_per_patient=2, rng=rng, **options))
+
+
+def coverage(n_cohorts=200):
+    rng = np.random.default_rng(0)
+    huge = grow(4_000, rng)
+    td.tl.fit(huge, patient_key="patient")
+    limit = (
+        td.Model.from_adata(huge).fixed_points().query("stability == 'stable' and supported")[["A", "B"]].to_numpy()[0]
+    )
+    rows = []
+    for _ in range(n_cohorts):
+        cells = grow(40, rng)
+        td.tl.fit(cells, patient_key="patient")
+        for unit in ("patients", "cells"):
+            td.tl.bootstrap(cells, 200, unit=unit, at=TYPICAL, n_steps=1, progress=False)
+            result = cells.uns["osdr"]["bootstrap"]
+            points = (
+                result["fixed_points"]
+                .query("stability == 'stable'")
+                .groupby("point")
+                .filter(lambda p: p["estimate"].all())[:2]
+            )
+
+            def covers(table, truth):
+                return np.mean((table["lower"] <= truth) & (truth <= table["upper"])) if len(table) else 0
+
+            rows.append(
+                {
+                    "resampled": unit,
+                    "division rate": covers(result["rates"], HELP.division(TYPICAL).ravel()),
+                    "position: the truth": covers(points, STABLE),
+                    "position: the estimator's limit": covers(points, limit),
+                }
+            )
+    title = f"Coverage over {n_cohorts} cohorts (truth {STABLE.tolist()}, limit {limit.round(1).tolist()}):"
+    show(title, pd.DataFrame(rows).groupby("resampled", sort=False).mean().reset_index())
+
+
+def steady_state(n, sigma, flow, rng):
+    logs = np.tile(np.log(STABLE), (n, 1))
+    for _ in range(600):
+        counts = np.exp(logs)
+        logs += (HELP.growth(counts) + flow(counts) / counts - sigma**2) / 2 + sigma * rng.standard_normal(logs.shape)
+    return np.exp(logs)
+
+
+def fokker_planck(sigma=0.06, n_repeats=20):
+    rng, rows = np.random.default_rng(0), []
+
+    def influx(counts):
+        return np.broadcast_to([0.0, 0.2], counts.shape)
+
+    many = steady_state(300_000, sigma, influx, rng)
+    for n in (5_000, 700):
+        errors, correlations = [], []
+        for _ in range(n_repeats):
+            counts = steady_state(n, sigma, np.zeros_like, rng)
+            errors.append(balance(counts, counts * HELP.growth(counts)).sigma / sigma - 1)
+            counts = steady_state(n, sigma, influx, rng)
+            result = balance(counts, counts * HELP.growth(counts))
+            # The truth, by finite differences on a histogram of a far larger sample, in the map's coordinates.
+            step = result.grid[:, 1] - result.grid[:, 0]
+            edges = [np.append(axis, axis[-1] + h) - h / 2 for axis, h in zip(result.grid, step, strict=True)]
+            current = np.histogramdd(np.log2(1 + many), edges, weights=influx(many)[:, 1] / (1 + many[:, 1]))[0]
+            correlations.append(
+                np.corrcoef(np.gradient(gaussian_filter(current, 0.5), axis=1).ravel(), result.residual.ravel())[0, 1]
+            )
+        rows.append(
+            {
+                "compositions": n,
+                "mean error of sigma": f"{np.mean(errors):+.1%}",
+                "largest": f"{np.abs(errors).max():.1%}",
+                "mean correlation with div(rho u)": np.mean(correlations),
+                "lowest": np.min(correlations),
+            }
+        )
+    show(f"Fokker-Planck, {n_repeats} samples each:", rows)
+
+
+def faulty_cohort(fault, rng):
+    """Grow a cohort with one fault; return it with the options of its fit."""
+    if fault == "too few divisions":
+        return grow(10, rng, size=220, initial=[7, 7], n_steps=10), {}
+    if fault == "fixed point outside the data":  # an early snapshot of tissues that grow, with death known
+        return grow(
+            100, rng, initial=np.exp2(rng.uniform([1, 0.5], [3.2, 2.5], (200, 2))) - 1, n_steps=1, size=1_000
+        ), {"death": 0.03}
+    cells = grow(100, rng)
+    patient = cells.obs["patient"].cat.codes.to_numpy()
+    if fault != "none":
+        logit = BASE + rng.normal(0, 0.5, 100)[patient]
+        if fault == "effect only between patients":
+            mean = np.log2(1 + cells.obsm["neighborhood"]["A"]).groupby(patient).transform("mean").to_numpy()
+            logit -= 0.6 * (mean - mean.mean()) / mean.std()
+        cells.obs["dividing"] = rng.random(cells.n_obs) < expit(logit)
+    return cells, {}
+
+
+def diagnose(n_cohorts=40):
+    expected = {
+        "none": "none",
+        "no effect": "Predicts new patients?",
+        "effect only between patients": "Within = between images?",
+        "too few divisions": "Enough divisions?",
+        "fixed point outside the data": "Attractors in the data?",
+    }
+    rng, rows = np.random.default_rng(0), []
+    for fault, question in expected.items():
+        named = []
+        for _ in range(n_cohorts):
+            cells, options = faulty_cohort(fault, rng)
+            td.tl.fit(cells, patient_key="patient", **options)
+            td.tl.diagnose(cells, progress=False)
+            table = cells.uns["osdr"]["diagnose"]
+            named += [
+                next(iter(own.loc[own["answer"] == "no", "question"]), "none") for _, own in table.groupby("cell_type")
+            ]
+        others = pd.Series(named).loc[lambda s: s != question].value_counts()
+        rows.append(
+            {
+                "fault": fault,
+                "first no": question,
+                "right": np.mean(np.array(named) == question),
+                "otherwise": "; ".join(f"{q} {n}" for q, n in others.items()),
+            }
+        )
+    show(f"tl.diagnose, {n_cohorts} cohorts of two types each:", rows)
+    cells = melanoma()
+    td.tl.fit(cells, patient_key="patient")
+    td.tl.diagnose(cells, progress=False)
+    show("The melanoma cohort:", cells.uns["osdr"]["diagnose"])
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Division equals death")
+    for name in sys.argv[1:] or ["coverage", "fokker_planck", "diagnose"]:
+        globals()[name]()
