@@ -35,8 +35,10 @@ def lower_background(values: np.ndarray) -> float | None:
         edge = _background_edge(ordered[:size])
         grown = int(np.searchsorted(ordered, edge, side="right"))
         if grown <= size:
-            has_width = edge > ordered[size // 2]
-            return edge if has_width and ordered[len(ordered) // 2] > 2 * edge else None
+            has_width = edge > max(ordered[size // 2], 0)
+            # A spike of zeros under the background stops the growth too, but leaves no valley above it.
+            within_double = np.searchsorted(ordered, 2 * edge, side="right")
+            return edge if has_width and within_double < min(1.5 * grown, len(ordered) / 2) else None
         size = grown
     return None
 

@@ -71,6 +71,19 @@ def n_remote_workers() -> int:
     return 0 if getattr(backend, "uses_threads", False) else backend.effective_n_jobs(-1)
 
 
+class _Parcel:
+    """A job's data. joblib has Dask send an argument only once if it can be weakly referenced and looks large."""
+
+    def __init__(self, function: Callable[[Any, Any], Any], shared: Any) -> None:
+        self.function, self.shared = function, shared
+
+    def __sizeof__(self) -> int:
+        return 100_000
+
+    def run(self, task: Any) -> Any:
+        return self.function(self.shared, task)
+
+
 def distributed(
     function: Callable[[Any, Task], Result],
     shared: Any,
@@ -81,13 +94,14 @@ def distributed(
 ) -> list[Result]:
     """Map ``function(shared, task)`` on joblib's active backend: threads, unless the user chose a cluster.
 
-    Dask sends `shared` once if its ``__sizeof__`` shows it to be large.
+    A Dask cluster is sent `function` and `shared` once, however many tasks there are.
     """
     from joblib import Parallel, delayed
 
     workers = -1 if n_jobs is None and n_remote_workers() else n_threads(n_jobs)
+    parcel = _Parcel(function, shared)
     results = Parallel(workers, prefer="threads", return_as="generator")(
-        delayed(function)(shared, task) for task in tasks
+        delayed(_Parcel.run)(parcel, task) for task in tasks
     )
     return list(progress_bar(results, len(tasks), progress))
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn._data.checks import listing, require_known
+from tissuedyn._data.checks import MAX_TYPES, listing, require_known, within_limit
+from tissuedyn._data.lazy import in_memory
 
 _TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
 
@@ -29,6 +30,11 @@ class Labels(NamedTuple):
         """List the labels that some cell has."""
         return [self.names[i] for i in np.flatnonzero(np.bincount(self.codes + 1)[1:])]
 
+    def without_unused(self) -> "Labels":
+        """Drop the labels that no cell has."""
+        present = self.present()
+        return Labels(self.coded_by(present), present)
+
     def categorical(self) -> pd.Categorical:
         """Convert to pandas."""
         return pd.Categorical.from_codes(self.codes, pd.Index(self.names, dtype=object), validate=False)
@@ -37,16 +43,33 @@ class Labels(NamedTuple):
 def column(adata: AnnData, key: str) -> pd.Series:
     """Read one column of ``obs``."""
     require_known(key, adata.obs.columns, "columns of obs")
-    return adata.obs[key]
+    return adata.obs[key] if isinstance(adata.obs, pd.DataFrame) else in_memory(adata.obs[[key]])[key]
+
+
+def as_text(label: Any) -> str:
+    """Name a label. Missing values turn integer labels into floats, and 3.0 must still be "3"."""
+    return str(int(label) if isinstance(label, float | np.floating) and label.is_integer() else label)
 
 
 def labels(adata: AnnData, key: str | None, default: str = "all") -> Labels:
     """Read a column as text labels in category order; without a key, every cell has the label `default`."""
     if key is None:
         return Labels(np.zeros(adata.n_obs, np.int32), [default])
-    values = pd.Categorical(column(adata, key))
-    # Missing values turn integer labels into floats, and 3.0 must still be "3".
-    names = [str(int(name) if isinstance(name, float) and name.is_integer() else name) for name in values.categories]
+    return _as_labels(pd.Categorical(column(adata, key)))
+
+
+def few_labels(adata: AnnData, key: str | None, what: str) -> Labels:
+    """Read types or states, and refuse a column of ids or intensities before its values are sorted and named."""
+    if key is None:
+        return labels(adata, key)
+    values = column(adata, key)
+    n_labels = len(values.cat.categories) if values.dtype == "category" else len(values.dropna().unique())
+    within_limit(n_labels, MAX_TYPES, what, f"Check that {key!r} holds {what}, and merge rare or unused ones.")
+    return _as_labels(pd.Categorical(values))
+
+
+def _as_labels(values: pd.Categorical) -> Labels:
+    names = [as_text(name) for name in values.categories]
     found = Labels(values.codes.astype(np.int32), names)
     distinct = list(dict.fromkeys(names))
     return Labels(found.coded_by(distinct), distinct)
@@ -83,7 +106,7 @@ def marker(adata: AnnData, names: Sequence[str], layer: str | None) -> np.ndarra
     """Read a marker from ``X``, a layer or ``obs``, or the sum of several."""
     if layer is not None:
         require_known(layer, [key for key in adata.layers if key is not None], "layers")
-    total = np.zeros(adata.n_obs)
+    total, variables = np.zeros(adata.n_obs), []
     for name in names:
         in_obs = layer is None and name in adata.obs.columns
         positions = np.flatnonzero(adata.var_names == name)
@@ -97,12 +120,13 @@ def marker(adata: AnnData, names: Sequence[str], layer: str | None) -> np.ndarra
             continue
         if not len(positions):
             require_known(name, [*adata.var_names, *(adata.obs.columns if layer is None else ())], "markers")
+        variables.append(positions[0])
+    if variables:
         matrix = adata.X if layer is None else adata.layers[layer]
         if matrix is None:
-            raise ValueError(f"X is empty. Name the layer that holds {name!r}.")
-        values = matrix[:, positions[0] : positions[0] + 1]
-        values = values.compute() if hasattr(values, "compute") else values
-        total += np.ravel(values.toarray() if hasattr(values, "toarray") else values)
+            raise ValueError(f"X is empty. Name the layer that holds {listing(names)}.")
+        # One read serves all, since a file stored by rows is scanned whole; HDF5 wants the columns in order.
+        total += np.ravel(in_memory(matrix[:, sorted(variables)]).astype(float).sum(axis=1))
     return total
 
 
@@ -126,5 +150,5 @@ def colors(adata: AnnData, key: str | None) -> dict[str, str]:
     """Read scanpy's colours for a column. They match by position, so a list of another length is stale."""
     if key not in adata.obs.columns or f"{key}_colors" not in adata.uns:
         return {}
-    names, palette = labels(adata, key).names, list(adata.uns[f"{key}_colors"])
+    names, palette = labels(adata, key).names, list(in_memory(adata.uns[f"{key}_colors"]))
     return dict(zip(names, palette, strict=True)) if len(names) == len(palette) else {}

@@ -10,6 +10,7 @@ from anndata import AnnData
 from tissuedyn._core.outlines import Outlines, polygon_edges
 from tissuedyn._data import columns
 from tissuedyn._data.checks import listing, number, require_known, warn
+from tissuedyn._data.lazy import in_memory
 
 _MAX_COORDINATE = 1e12
 _FEWEST_TO_JUDGE = 50  # cells; fewer are a toy example, and say nothing about the unit
@@ -24,16 +25,24 @@ def coordinates(adata: AnnData, spatial_key: str | Sequence[str]) -> np.ndarray:
                 f"obsm has no {spatial_key!r}, only {listing(adata.obsm)}. Set spatial_key to one of these, or to "
                 f"the two columns of obs that hold x and y, from {listing(adata.obs.columns)}."
             )
-        values = adata.obsm[spatial_key]
+        values = in_memory(adata.obsm[spatial_key])
     else:
-        values = np.column_stack([columns.column(adata, key) for key in spatial_key])
-    xy = values.to_numpy(float, na_value=np.nan) if isinstance(values, pd.DataFrame) else np.asarray(values, float)
+        values = pd.DataFrame({i: columns.column(adata, key).array for i, key in enumerate(spatial_key)})
+    try:
+        xy = np.asarray(values.astype(float) if isinstance(values, pd.DataFrame) else values, float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{spatial_key!r} is not a dense table of numbers. Set spatial_key to x and y.") from error
+    return checked(xy, repr(spatial_key))
+
+
+def checked(xy: np.ndarray, source: str) -> np.ndarray:
+    """Refuse what cannot be positions."""
     if xy.ndim != 2 or xy.shape[1] not in (2, 3):
-        raise ValueError(f"The coordinates in {spatial_key!r} have shape {xy.shape}; they need two columns, x and y.")
+        raise ValueError(f"The coordinates in {source} have shape {xy.shape}; they need two columns, x and y.")
     if not max(-xy.min(initial=0), xy.max(initial=0)) < _MAX_COORDINATE:
         raise ValueError(
             f"{(~(np.abs(xy) < _MAX_COORDINATE)).any(axis=1).sum():,} cells have missing or non-finite coordinates "
-            f"in {spatial_key!r}. Drop those cells."
+            f"in {source}. Drop those cells."
         )
     return xy
 
@@ -55,34 +64,48 @@ def in_micrometres(xy: np.ndarray, units: np.ndarray, image: np.ndarray) -> np.n
 def units(adata: AnnData, um_per_unit: Any, images: columns.Labels) -> np.ndarray:
     """Read each image's unit from a number, a mapping or a column of ``obs``."""
     if isinstance(um_per_unit, str):
-        values = columns.column(adata, um_per_unit).to_numpy(float)
-        per_image = np.ones(len(images.names))
-        per_image[images.codes] = values
-        if (per_image[images.codes] != values).any():
-            raise ValueError(f"obs[{um_per_unit!r}] is missing or varies within an image. Give each image one unit.")
+        values = pd.to_numeric(columns.column(adata, um_per_unit), errors="coerce").to_numpy(float, na_value=np.nan)
+        given = np.ones(len(images.names))
+        given[images.codes] = values
+        if (given[images.codes] != values).any():
+            raise ValueError(f"obs[{um_per_unit!r}] is missing or varies within an image. Give each image one number.")
     elif isinstance(um_per_unit, Mapping | pd.Series):
-        per_image = _per_image(um_per_unit, images.names, "um_per_unit")
+        given = per_image(um_per_unit, images.names, "um_per_unit")
     else:
         return np.full(len(images.names), number(um_per_unit, "um_per_unit", strict=True))
-    return np.array([number(unit, "um_per_unit", strict=True) for unit in per_image])
+    return np.array([number(unit, "um_per_unit", strict=True) for unit in given])
 
 
-def _per_image(values: Any, images: Sequence[str], name: str) -> Any:
-    given = {str(key): value for key, value in values.items()}
-    if missing := [image for image in images if image not in given]:
-        require_known(missing[0], given, f"images that {name} has a value for")
-    return [given[image] for image in images]
+def per_name(values: Any, names: Sequence[str], what: str) -> list[Any]:
+    """Look names up in a mapping whose keys are labels of any kind."""
+    given = {columns.as_text(key): value for key, value in values.items()}
+    if missing := [name for name in names if name not in given]:
+        require_known(missing[0], given, what)
+    return [given[name] for name in names]
+
+
+def per_image(values: Any, images: Sequence[str], name: str) -> Any:
+    """Read one value for all images, or a mapping with one for each."""
+    if hasattr(values, "items"):
+        return per_name(values, images, f"images that {name} has a value for")
+    return [values] * len(images)
+
+
+def is_drawn(tissue: Any) -> bool:
+    """Tell whether the user gave outlines, and not a rule for making them."""
+    return not (isinstance(tissue, str) and tissue in ("hull", "box"))
 
 
 def polygons(tissue: Any, images: Sequence[str], units: np.ndarray) -> Outlines:
     """Read one polygon for all images, or a mapping with one for each, in the coordinates' own unit."""
     import shapely
 
-    shapes = _per_image(tissue, images, "tissue") if hasattr(tissue, "items") else [tissue] * len(images)
+    shapes = per_image(tissue, images, "tissue")
     for image, shape in zip(images, shapes, strict=True):
         if not isinstance(shape, shapely.Polygon | shapely.MultiPolygon):
             raise ValueError(
-                f"tissue must be 'hull', 'box', a shapely polygon or a mapping of images to polygons, not {shape!r}."
+                "tissue must be 'hull', 'box', a shapely polygon, the name of a shapes element of the SpatialData "
+                f"that places the cells, or a mapping of images to either, not {shape!r}."
             )
         if shape.is_empty or not shape.is_valid:
             reason = "it is empty" if shape.is_empty else shapely.is_valid_reason(shape)

@@ -50,16 +50,16 @@ def noise_level(adata: AnnData, values: np.ndarray, names: list[str], layer: str
         raise ValueError(f"{name!r} is constant, so it cannot tell cells apart. Check the marker and the layer.")
     if noise != "auto":
         return number(noise, "noise, unless 'auto',", low=-np.inf)
-    level = markers.noise_level(measured)
+    level, lower = markers.noise_level(measured), markers.lower_background(measured)
     logged = layer is None and "log1p" in adata.uns and names[0] in adata.var_names
     logged = logged and (measured != measured.round()).any()  # scanpy leaves the same note for a layer
-    if logged or markers.looks_transformed(measured, level):
+    if logged or (lower is None and markers.looks_transformed(measured, level)):
         cause = "scanpy's log1p was run on X" if logged else "it is centred, or has no tail of bright cells"
         raise ValueError(
             f"{name!r} looks transformed: {cause}. Pass raw intensities or counts with layer=, or give the value "
             "up to which it is background as noise=."
         )
-    if (lower := markers.lower_background(measured)) is not None:
+    if lower is not None:
         raise ValueError(
             f"{name!r} has a separate dim population below its median. If most cells are positive, pass "
             f"noise={lower:.3g}. If some images are just dimmer, bring them to one scale, or pass noise={level:.3g}."

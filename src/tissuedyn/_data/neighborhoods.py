@@ -14,7 +14,8 @@ from tissuedyn._core.neighborhoods import Edge, Snapshot, by_type_and_state, dis
 from tissuedyn._core.outlines import Outlines
 from tissuedyn._data import columns, geometry
 from tissuedyn._data.checks import MAX_TYPES, listing, within_limit
-from tissuedyn._data.storage import escape, frame, plain, store, stored, text_index
+from tissuedyn._data.lazy import in_memory
+from tissuedyn._data.storage import frame, has_columns, plain, store, stored, text_index
 
 
 class Params(NamedTuple):
@@ -28,17 +29,17 @@ class Params(NamedTuple):
     library_key: str | None = None
     state_key: str | None = None
     connectivity_key: str | None = None
+    coordinate_systems: list[str] | None = None
 
 
 def populations(adata: AnnData, cluster_key: str | None, state_key: str | None) -> tuple[Layout, np.ndarray]:
     """Read the types with their states, and each cell's population."""
-    types = columns.labels(adata, cluster_key)
-    remedy = f"Check that {cluster_key!r} holds cell types, and merge rare ones."
-    within_limit(len(types.names), MAX_TYPES, "cell types", remedy)
+    types = columns.few_labels(adata, cluster_key, "cell types")
+    if not types.names:
+        raise ValueError(f"No cell has a type in obs[{cluster_key!r}]. Fill in the column, or name another.")
     if state_key is None:
         return Layout.of(types.names), types.codes
-    states = columns.labels(adata, state_key)
-    within_limit(len(states.names), MAX_TYPES, "states", f"Check that {state_key!r} holds states, not intensities.")
+    states = columns.few_labels(adata, state_key, "states")
     sizes = cross_count(types.codes, states.codes + 1, (len(types.names), len(states.names) + 1))
     if len(partly := np.flatnonzero((sizes[:, 0] > 0) & sizes[:, 1:].any(axis=1))):
         raise ValueError(
@@ -46,6 +47,7 @@ def populations(adata: AnnData, cluster_key: str | None, state_key: str | None) 
             "Give the others a state too, such as 'other', or remove that type's states."
         )
     used = (sizes[:, 1:] > 0) & ((sizes[:, 1:] > 0).sum(axis=1, keepdims=True) > 1)  # one state is just the type
+    within_limit(used.sum(), MAX_TYPES, "states over all types", f"Merge rare states in {state_key!r}.")
     layout = Layout.of(
         types.names,
         states={
@@ -129,11 +131,14 @@ class Neighborhoods:
     def read(cls, adata: AnnData, key: str) -> "Neighborhoods":
         """Open them."""
         entry = stored(adata, key, "neighborhoods")
+        if "images" not in entry:  # ad.concat kept only what its inputs had in common
+            raise cls._stale("Cohorts were joined")
         outlines = Outlines(np.array(entry["outlines"]["edges"]), np.array(entry["outlines"]["starts"]))
         params, layout = Params(**plain(entry["params"])), read_layout(entry["layout"])
         return cls(adata, key, params, layout, entry["images"], entry["compositions"].to_numpy(), outlines)
 
-    def _stale(self, cause: str) -> ValueError:
+    @staticmethod
+    def _stale(cause: str) -> ValueError:
         return ValueError(f"{cause} since the neighbours were counted. Run tl.neighborhoods again.")
 
     @property
@@ -172,8 +177,8 @@ class Neighborhoods:
         parts = []
         for key, names in ((self.key, self.layout.types), (f"{self.key}_states", self.layout.state_names)):
             if names:
-                table = self.adata.obsm.get(key)
-                if list(getattr(table, "columns", ())) != [escape(name) for name in names]:
+                table = in_memory(self.adata.obsm.get(key))
+                if not has_columns(table, names):
                     raise self._stale(f"obsm[{key!r}] has changed")
                 parts.append(table.to_numpy(float))
         return parts[0] if len(parts) == 1 else np.hstack(parts)

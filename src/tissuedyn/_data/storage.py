@@ -23,7 +23,15 @@ _SUFFIXES = {  # what each kind of result adds to its key to name its other part
 }
 
 _UNSAFE = re.compile(r"[/\\\x00-\x1f]|%(?=[0-9A-F]{2})|^_(?=_|index$)|^\.|^z(?=arr\.json$)")
-_RESERVED = {"stability", "eigenvalue", "eigenvalue_imag", "supported", "reason", "setting", "value"}  # columns that stand beside types
+_RESERVED = {
+    "stability",
+    "eigenvalue",
+    "eigenvalue_imag",
+    "supported",
+    "reason",
+    "setting",
+    "value",
+}  # columns that stand beside types
 
 
 def escape(label: str) -> str:
@@ -35,7 +43,7 @@ def escape(label: str) -> str:
 
 def unescape(name: str) -> str:
     """Invert `escape`."""
-    return "" if name == "%00" else re.sub(r"%([0-9A-F]{2})", lambda match: chr(int(match[1], 16)), name)
+    return re.sub(r"%([0-9A-F]{2})", lambda match: chr(int(match[1], 16)).strip("\0"), name)
 
 
 def text_index(names: Sequence[str]) -> pd.Index:
@@ -45,7 +53,15 @@ def text_index(names: Sequence[str]) -> pd.Index:
 
 def frame(values: np.ndarray, labels: Sequence[str], index: Any = None) -> pd.DataFrame:
     """Wrap an array whose columns are named by users' labels."""
-    return pd.DataFrame(values, index, text_index([escape(label) for label in labels]), copy=False)
+    # No writer takes a column that is named like the index, and %00 stands for nothing.
+    names = [name + "%00" * (name == getattr(index, "name", None)) for name in map(escape, labels)]
+    return pd.DataFrame(values, index, text_index(names), copy=False)
+
+
+def has_columns(table: Any, labels: Sequence[str]) -> bool:
+    """Tell whether a table has the columns that `frame` gave it."""
+    names = getattr(table, "columns", ())
+    return [unescape(str(name)) for name in names] == [unescape(escape(label)) for label in labels]
 
 
 def check_key(adata: AnnData, key: str, kind: str, inputs: Sequence[Any] = ()) -> None:

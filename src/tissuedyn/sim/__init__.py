@@ -5,5 +5,6 @@ from tissuedyn.sim._cohort import cohort
 from tissuedyn.sim._intervention import Intervention
 from tissuedyn.sim._ode import ode
 from tissuedyn.sim._spatial import population, tissue
+from tissuedyn.sim._spatialdata import to_spatialdata
 
-__all__ = ["Intervention", "PopulationCapError", "cohort", "ode", "population", "tissue"]
+__all__ = ["Intervention", "PopulationCapError", "cohort", "ode", "population", "tissue", "to_spatialdata"]

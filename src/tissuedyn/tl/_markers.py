@@ -66,10 +66,9 @@ def call_divisions(
     dtype('bool')
     """
     data, adata = writable(data, table_key, copy=copy)
-    check_key(adata, key_added, "call_divisions")
     names = markers.marker_names(marker)
-    _refuse_overwriting(key_added, [*names, cluster_key])
-    values, types = columns.marker(adata, names, layer), columns.labels(adata, cluster_key)
+    check_key(adata, key_added, "call_divisions", [*names, cluster_key])
+    types, values = columns.few_labels(adata, cluster_key, "cell types"), columns.marker(adata, names, layer)
     level = markers.noise_level(adata, values, names, layer, noise)
     call = markers.Call(names, level, checks.number(threshold, "threshold"), cluster_key, layer)
     markers.write_call(adata, key_added, call, values, types)
@@ -123,10 +122,9 @@ def call_states(
     ['resting', 'active']
     """
     data, adata = writable(data, table_key, copy=copy)
-    check_key(adata, key_added, "call_states")
     genes = markers.marker_names(marker)
-    _refuse_overwriting(key_added, [*genes, cluster_key])
-    values, types = columns.marker(adata, genes, layer), columns.labels(adata, cluster_key)
+    check_key(adata, key_added, "call_states", [*genes, cluster_key])
+    types, values = columns.few_labels(adata, cluster_key, "cell types"), columns.marker(adata, genes, layer)
     (cell_type,) = checks.known_names([cell_type], types.names, "cell types")
     own = types.codes == types.names.index(cell_type)
     if cutoff is None:
@@ -138,7 +136,11 @@ def call_states(
         raise ValueError(f"Some cells of {cell_type!r} have no value of {marker!r}. Drop them, or use another marker.")
     if positive[own].all() or not positive[own].any():
         raise ValueError(f"Every cell of {cell_type!r} lies on one side of the cutoff. Choose another with cutoff=.")
-    negative_name, positive_name = names or ("+".join(genes) + "-", "+".join(genes) + "+")
+    if names is not None and (isinstance(names, str) or len(names) != 2 or str(names[0]) == str(names[1])):
+        raise ValueError(f"names must be two different names, for the negative and the positive state, not {names!r}.")
+    negative_name, positive_name = (
+        map(str, names) if names is not None else ("+".join(genes) + "-", "+".join(genes) + "+")
+    )
     earlier = (
         columns.labels(adata, key_added)
         if key_added in adata.obs.columns
@@ -149,8 +151,3 @@ def call_states(
     states: pd.Categorical = columns.Labels(np.where(own, chosen, earlier.codes), categories).categorical()
     adata.obs[key_added] = states.remove_unused_categories()
     return data if copy else None
-
-
-def _refuse_overwriting(key_added: str, inputs: Sequence[str | None]) -> None:
-    if key_added in inputs:
-        raise ValueError(f"key_added={key_added!r} would overwrite an input. Choose another name.")

@@ -8,11 +8,11 @@ import numpy as np
 from tissuedyn._core import neighborhoods as core
 from tissuedyn._core.grouping import group_rows
 from tissuedyn._core.outlines import enclose
-from tissuedyn._data import checks, columns, geometry
+from tissuedyn._data import checks, columns, geometry, graphs, spatialdata
 from tissuedyn._data import neighborhoods as stored
 from tissuedyn._data.containers import Data, writable
 from tissuedyn._data.docs import shared_docs
-from tissuedyn._data.storage import check_key
+from tissuedyn._data.storage import ANNOTATION, check_key
 
 
 @shared_docs()
@@ -30,6 +30,7 @@ def neighborhoods(
     connectivity_key: str | None = None,
     key_added: str = "neighborhood",
     table_key: str | None = None,
+    coordinate_system: str | Mapping[str, str] | None = None,
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> "Data | None":
@@ -45,24 +46,33 @@ def neighborhoods(
     library_key
         The column of ``obs`` with the images, or None for one image.
     um_per_unit
-        Micrometres per unit of the coordinates: a number, a mapping by image, or a column of ``obs``.
+        Micrometres per unit of the coordinates: a number, a mapping by image, or a column of ``obs``. In a
+        SpatialData the unit is that of `coordinate_system`, which is often pixels where ``obsm`` is in um.
     radius
         The neighbourhood's radius in um.
     spatial_key
-        The entry of ``obsm`` with the positions, or the two columns of ``obs``.
+        The entry of ``obsm`` with the positions, or the two columns of ``obs``. With the default, a SpatialData's
+        cells lie at the centroids of the shapes, labels or points that its table annotates; to use the table's own
+        ``obsm["spatial"]``, pass the table.
     tissue
         Where the tissue is: the ``"hull"`` of each image's cells, their bounding ``"box"``, or a shapely
         polygon or a mapping of images to polygons, in the coordinates' unit. Cells outside it are left out.
+        In a SpatialData, the name of a shapes element can stand for a polygon; images that share an element each
+        take the shapes that their cells lie in.
     edge
         For a cell whose disc leaves the tissue: ``"rescale"`` its neighbours to a whole disc, ``"exclude"`` it
         from fits (it still counts as a neighbour), or ``"none"``.
     state_key
         The column of ``obs`` with the cells' states, missing for types without states.
     connectivity_key
-        A radius graph in ``obsp`` to count on, such as squidpy's.
+        A radius graph in ``obsp`` to count on, such as squidpy's. It must join all pairs of cells in one image
+        within `radius`, and no others; pairs at exactly `radius` count if it joins them. Weights are ignored.
     key_added
         The name of the result.
     {table_key}
+    coordinate_system
+        The coordinate system of a SpatialData, or a mapping with one for each annotated element; by default each
+        element's only one.
     {n_jobs}
     {copy}
 
@@ -74,6 +84,8 @@ def neighborhoods(
         A column per type. Rows are NaN for excluded cells, and in images with next to no area.
     ``obsm[f"{key_added}_states"]``
         A column per state, named ``"<type>: <state>"``.
+    ``obsm[f"{key_added}_centroids"]``
+        In a SpatialData, the positions that were read from its elements. Later steps need only the table.
     ``obs[f"{key_added}_label"]``
         The type or state that each cell was counted as.
     ``uns[key_added]``
@@ -86,11 +98,13 @@ def neighborhoods(
     ['Fibroblast', 'Macrophage', 'Tumor']
     """
     data, adata = writable(data, table_key, copy=copy)
-    check_key(adata, key_added, "neighborhoods")
+    check_key(adata, key_added, "neighborhoods", [cluster_key, library_key, state_key])
     checks.require_option(edge, ("rescale", "exclude", "none"), "edge")
     radius = checks.number(radius, "radius", strict=True)
-    if key_added == spatial_key:
-        raise ValueError(f"key_added={key_added!r} would overwrite the coordinates. Choose another name.")
+    spatial_key = spatial_key if isinstance(spatial_key, str) else list(spatial_key)
+    counted_before = key_added in adata.uns or f"{key_added}_label" in adata.obs.columns  # ad.concat drops uns
+    if key_added == spatial_key or (key_added in adata.obsm and not counted_before):
+        raise ValueError(f"key_added={key_added!r} would overwrite obsm[{key_added!r}]. Choose another name.")
     if not adata.n_obs:
         raise ValueError("The data have no cells. Check how they were subset.")
     layout, population = stored.populations(adata, cluster_key, state_key)
@@ -100,12 +114,22 @@ def neighborhoods(
     images = columns.complete_labels(adata, library_key, "image")
     order, starts = group_rows(images.codes, len(images.names))
     if not (n_cells := np.diff(starts)).all():
-        images = columns.Labels(images.coded_by(images.present()), images.present())
+        images = images.without_unused()
         starts, n_cells = np.unique(starts), n_cells[n_cells > 0]
     units = geometry.units(adata, um_per_unit, images)
-    xy = geometry.in_micrometres(geometry.coordinates(adata, spatial_key), units, images.codes)
+    placed = None
+    if data is not adata and ANNOTATION in adata.uns and spatial_key == "spatial":
+        placed = spatialdata.place(data, adata, images, coordinate_system, tissue)
+        spatial_key, tissue = f"{key_added}_centroids", placed.tissue
+    elif coordinate_system is not None:
+        raise ValueError(
+            "coordinate_system applies to the elements that a SpatialData's table annotates, and these positions "
+            f"come from the table's own {spatial_key!r}. Leave it out."
+        )
+    positions = placed.centroids if placed else geometry.coordinates(adata, spatial_key)
+    xy = geometry.in_micrometres(positions, units, images.codes)
 
-    drawn = not (isinstance(tissue, str) and tissue in ("hull", "box"))
+    drawn = geometry.is_drawn(tissue)
     outlines = enclose(xy, order, starts, hull=not drawn and tissue == "hull", n_jobs=n_jobs)
     geometry.refuse_tiny_images(outlines, n_cells, radius)
     image = images.codes
@@ -115,18 +139,24 @@ def neighborhoods(
         geometry.report_outside(image < 0)
 
     snapshot = core.Snapshot(layout, xy, population, image, outlines)
-    counts = core.count(snapshot, radius, n_jobs)
+    if connectivity_key is None:
+        counts = core.count(snapshot, radius, n_jobs)
+    else:
+        counts = graphs.count(adata, connectivity_key, snapshot, images.codes, radius, n_jobs)
     geometry.refuse_lonely_cells(counts, radius)
     core.correct_edges(counts, snapshot, radius, edge, n_jobs)
     params = stored.Params(
         radius,
         "polygons" if drawn else tissue,
         edge,
-        spatial_key if isinstance(spatial_key, str) else list(spatial_key),
+        spatial_key,
         cluster_key,
         library_key,
         state_key,
         connectivity_key,
+        sorted(set(placed.systems)) if placed else None,
     )
     stored.write(adata, key_added, params, snapshot, counts, images.names, units)
+    if placed:
+        adata.obsm[spatial_key] = placed.centroids
     return data if copy else None
