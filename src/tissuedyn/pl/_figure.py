@@ -1,0 +1,110 @@
+"""Provide axes to draw on, and see that their labels and legends fit."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import Bbox
+
+Panels: TypeAlias = Sequence[Axes] | np.ndarray | Axes | None
+
+SIZE = (3.8, 3.0)
+SQUARE = (3.8, 3.8)
+_PAD = 0.16  # inches around a panel
+_DEFAULT_SHARE = 0.77  # of a new figure that matplotlib gives to its axes
+
+
+@contextmanager
+def panels(
+    ax: Panels, n: int, size: tuple[float, float] = SIZE, *, n_columns: int = 3, projection: str | None = None
+) -> Iterator[np.ndarray]:
+    """Yield `n` axes: the user's, or those of a new figure, which is closed again if drawing fails.
+
+    `size` is that of each panel's data area, in inches. A new figure grows by whatever stands around them.
+    """
+    if not n:
+        raise ValueError("There is nothing to draw. Ask for at least one panel.")
+    if ax is not None:
+        axes = np.ravel(np.array(ax, object))
+        if len(axes) != n or not all(isinstance(one, Axes) for one in axes):
+            raise ValueError(f"This plot has {n} panel{'s' * (n > 1)}. Pass as many Axes as ax, or leave it out.")
+        yield axes
+        for one in axes:
+            _shrink_to_fit(one)
+        return
+    import matplotlib.pyplot as plt
+
+    shape = np.array([min(n, n_columns), -(-n // n_columns)])
+    layout = ConstrainedLayoutEngine(w_pad=_PAD / 2, h_pad=_PAD / 2, wspace=0, hspace=0)
+    figure = plt.figure(figsize=tuple(shape * size / _DEFAULT_SHARE), layout=layout)
+    try:
+        grid = figure.add_gridspec(shape[1], shape[0])
+        axes = np.array([figure.add_subplot(grid[i], projection=projection) for i in range(n)], object)
+        yield axes
+        margins = np.zeros((shape.prod(), 2, 2))
+        margins[:n] = [_margins(one) / figure.dpi for one in axes]
+        margins = margins.reshape(shape[1], shape[0], 2, 2)
+        around = margins[..., 0].max(axis=0).sum(), margins[..., 1].max(axis=1).sum()
+        needed = np.maximum(size, np.max([_label_lengths(one) for one in axes], axis=0) / figure.dpi)
+        figure.set_size_inches(*(shape * (needed + _PAD) + around))
+    except BaseException:
+        plt.close(figure)
+        raise
+
+
+@contextmanager
+def panel(ax: Axes | None, size: tuple[float, float] = SIZE, *, projection: str | None = None) -> Iterator[Any]:
+    """Yield one Axes, as `panels` does."""
+    with panels(ax, 1, size, projection=projection) as axes:
+        yield axes[0]
+
+
+def top_right(axes: np.ndarray) -> Axes:
+    """Find the panel beside which a shared legend belongs."""
+    return max(axes, key=lambda ax: (round(ax.bbox.x1), ax.bbox.y1))
+
+
+def starts_row(ax: Axes) -> bool:
+    """Tell whether a panel must name its own rows, having no neighbour on its left that does."""
+    place = ax.get_subplotspec()
+    return place is None or place.is_first_col()
+
+
+def _extent(ax: Axes) -> np.ndarray:
+    return (ax.get_tightbbox() or ax.bbox).get_points()
+
+
+def _margins(ax: Axes) -> np.ndarray:
+    """Measure in pixels how far labels reach past the data area: below and above, by x and y."""
+    return np.maximum((_extent(ax) - ax.bbox.get_points()) * [[-1], [1]], 0)
+
+
+def _label_lengths(ax: Axes) -> tuple[float, float]:
+    """Measure in pixels how wide and tall a panel's labels need it to be, which matplotlib's layout ignores."""
+    upright = [one.yaxis.label.get_window_extent().height for one in (ax, *ax.child_axes)]
+    return max(text.get_window_extent().width for text in (ax.title, ax.xaxis.label)), max(upright)
+
+
+def _shrink_to_fit(ax: Axes) -> None:
+    """Keep a panel with its legend inside its part of a figure that has no layout engine to do so."""
+    figure: Any = ax.figure
+    place = ax.get_subplotspec()
+    if place is None or figure.figure.get_layout_engine() is not None:
+        return
+    grid: Any = place.get_gridspec()
+    n_rows, n_columns = grid.get_geometry()
+    if np.ptp(grid.get_width_ratios()) or np.ptp(grid.get_height_ratios()):
+        return  # the user has laid the figure out by hand
+    low = place.colspan.start / n_columns, 1 - place.rowspan.stop / n_rows
+    high = place.colspan.stop / n_columns, 1 - place.rowspan.start / n_rows
+    room = figure.transSubfigure.transform([low, high]) + np.array([[3], [-3]])
+    for _ in range(3):  # legends move with the axes
+        excess = np.maximum((_extent(ax) - room) * [[-1], [1]], 0)
+        box = Bbox(ax.bbox.get_points() + excess * [[1], [-1]])
+        if not excess.any() or min(box.width, box.height) < figure.dpi / 2:
+            return
+        ax.set_position(box.transformed(figure.transSubfigure.inverted()))
+        ax.set_in_layout(True)  # so that a later tight_layout still arranges it
