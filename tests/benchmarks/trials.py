@@ -78,15 +78,16 @@ def trial(states, rng):
 
 def synthetic_trials(n_trials=30):
     rng, rows, curves = np.random.default_rng(0), [], []
-    for states, fits in ((False, [False]), (True, [False, True])):
+    for states, fits in ((False, [(False, None), (False, 0.03)]), (True, [(False, None), (True, None)])):
         for _ in range(n_trials):
             cells = trial(states, rng)
-            for use_states in fits:
-                td.tl.fit(cells, patient_key="patient", use_states=use_states)
+            for use_states, death in fits:
+                td.tl.fit(cells, patient_key="patient", use_states=use_states, death=death)
                 td.tl.compare(cells, "responds", target="Tumor", n_permutations=99, n_resamples=2, **QUIET)
                 td.tl.predict_group(cells, "responds", n_repeats=1, **QUIET)
                 result = cells.uns["osdr"]
                 case = {"effect through": "a state" if states else "all T cells", "states fitted": use_states}
+                case["death"] = "true" if death else "mean division"
                 aucs = result["predict_group"]["summary"].set_index("predictor")["auc"].add_prefix("AUC: ")
                 rows.append({**case, "detected": result["compare"]["pvalue"] < 0.05, **aucs})
                 forecast = result["compare"]["forecast"].query("cell_type == 'Tumor' and time in (0, 100, 1000)")

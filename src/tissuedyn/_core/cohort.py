@@ -85,6 +85,16 @@ class Cohort:
         """Find each type's largest count among some cells."""
         return _largest(self.counts, rows, self.type_columns)
 
+    def fingerprint(self) -> np.ndarray:
+        """Sum up the fitted cells, their labels and the counts around their events, to notice any change."""
+        events = [labels for labels in (self.dividing, self.dying) if labels is not None]
+        return np.array(
+            [
+                [len(rows), *(self.population_counts(rows[labels[rows]]).sum() for labels in events)]
+                for rows in self.subject_rows
+            ]
+        )
+
     def only(self, keep: np.ndarray) -> "Cohort":
         """Fit only the cells in a mask."""
         return replace(self, subject=np.where(keep, self.subject, np.int32(-1)))

@@ -70,10 +70,6 @@ def _tables(fitted: Fit, model: Dynamics, params: cohorts.Params) -> dict[str, p
     return tables
 
 
-def _fingerprint(regressions: Mapping[Key, Any]) -> np.ndarray:
-    return np.array([(len(r.labels), r.labels.sum(), r.z.sum(), r.z[r.labels].sum()) for r in regressions.values()])
-
-
 def dynamics_entry(model: Dynamics) -> dict:
     """Prepare a fitted model, or a stack of them, for storage."""
     rates = {name: rate for name in _RATE_FIELDS if (rate := getattr(model, name)) is not None}
@@ -97,7 +93,7 @@ def entry(cohort: Cohort, fitted: Fit, params: cohorts.Params, n_jobs: int | Non
             "dynamics": dynamics_entry(model),
             "evidence": vars(fitted.evidence(cohort)),
             "regressions": regressions,
-            "fingerprint": _fingerprint(fitted.regressions),
+            "fingerprint": cohort.fingerprint(),
         },
     }
     return result, cell_rates(cohort, model, n_jobs)
@@ -187,7 +183,10 @@ class StoredFit:
         """The fitted cells."""
         if set(self.layout.state_names) - set(self.neighborhoods.layout.state_names):
             raise self._stale()
-        return cohorts.read(self.neighborhoods, self.layout, self.params, self.mask)
+        cohort = cohorts.read(self.neighborhoods, self.layout, self.params, self.mask)
+        if not np.allclose(cohort.fingerprint(), self.entry["model"]["fingerprint"], rtol=1e-9, atol=0):
+            raise self._stale()
+        return cohort
 
     @cached_property
     def patients(self) -> columns.Labels:
@@ -210,10 +209,7 @@ class StoredFit:
             key: Tuning(np.array(p.pop("center")), np.array(p.pop("scale")), p["penalty"]) for key, p in parts.items()
         }
         estimates = {key: Estimate(np.array(p.pop("beta")), **p) for key, p in parts.items()}
-        cohort.subject_rows  # noqa: B018  (sort once, before the threads need it)
         regressions = dict(
             zip(keys, threaded(lambda key: set_up(cohort, settings, key, tuning), keys, n_jobs), strict=True)
         )
-        if not np.allclose(_fingerprint(regressions), self.entry["model"]["fingerprint"], rtol=1e-9, atol=0):
-            raise self._stale()
         return Fit(self.layout, settings, self.extent, regressions, estimates)

@@ -20,7 +20,7 @@ SAME_POINT = 2.0
 """Log2 units within which a resample's fixed point can be the same as the fit's."""
 
 MIN_UNITS = 5
-_MAX_STARTS = 100
+_MAX_STARTS = 1_000
 
 
 @analysis_docs
@@ -78,7 +78,7 @@ def bootstrap(
         By ``point``, a row of :func:`fixed_points`' table, and ``cell_type``, with the ``stability`` and the
         ``frequency`` of resamples that have such a point within a factor of four.
     ``forecast``
-        By ``time`` and ``cell_type`` (or state): the images' mean density, averaged on the log scale.
+        By ``time`` and ``cell_type`` (or state): the mean density, on the log scale, of up to 1,000 images.
 
     Examples
     --------

@@ -164,7 +164,6 @@ def sensitivity(
     """
     data, adata = writable(data, table_key, copy=copy)
     stored = fits.StoredFit.read(adata, key)
-    stored.regressions(n_jobs)  # refuses a fit that no longer matches the cells
     hoods = stored.neighborhoods
     sweeps: list[Any] = [
         [values] if np.isscalar(values) else values for values in (radius, threshold, death, covariates)
