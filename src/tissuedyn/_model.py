@@ -35,9 +35,9 @@ class Model:
     Examples
     --------
     >>> model = td.datasets.circuit("coexistence")
-    >>> model.growth([[3, 15], [63, 15]]).round(3)
-    array([[ 0.03 ,  0.   ],
-           [-0.015,  0.   ]])
+    >>> model.growth([[3, 63], [63, 3]]).round(3)
+    array([[ 0.03 , -0.015],
+           [-0.015,  0.03 ]])
     """
 
     _dynamics: Dynamics
@@ -136,17 +136,21 @@ class Model:
     def fixed_points(self) -> pd.DataFrame:
         """Find the compositions at which nothing changes, in the interior and wherever some types are absent.
 
+        The search reaches twice the largest counts in the data. In a written model it reaches 1,023 cells per
+        neighbourhood, or twice `max_counts` if that is more.
+
         Returns
         -------
         A row per point, with a column per type in cells per neighbourhood, and
 
         ``stability``
-            ``"stable"``, ``"unstable"``, ``"semi-stable"`` (a saddle, or less than one cell from one) or
-            ``"not isolated"``.
+            ``"stable"``, ``"unstable"``, ``"semi-stable"`` (a saddle, the centre of closed orbits, or a point
+            that lacks some types and is less than one cell from one that is not stable) or ``"not isolated"``
+            (one row stands for a whole line of points).
         ``eigenvalue``, ``eigenvalue_imag``
             The leading eigenvalue's real and imaginary parts, per step.
         ``supported``, ``reason``
-            Whether data lie near the point, the rates that place it show a neighbourhood effect across
+            Whether data lie around the point, the rates that place it show a neighbourhood effect across
             patients, and the density correction did not create it; and if not, why.
         """
         if neutral := fixed_points.neutral_types(self._dynamics):
@@ -286,9 +290,11 @@ class Model:
     ) -> "Model":
         """Fit the rates with a scikit-learn classifier in place of the logistic regression; nothing is stored.
 
-        Each rate gets a clone of `estimator`, which sees raw counts. The model is exact at whole numbers of
-        cells and linear between them. Whether a type shows a neighbourhood effect is judged by the
-        patient-level test of :func:`tissuedyn.tl.fit`, which needs no fitted rate.
+        Each rate gets a clone of `estimator`, which sees raw counts. A smooth classifier's probabilities are
+        used as they are. Those of trees or nearest neighbours are staircases, which have no slopes to judge
+        stability by, so they are averaged over about a two-fold range of each count. Whether a type shows a
+        neighbourhood effect is judged by the patient-level test of :func:`tissuedyn.tl.fit`, which needs no
+        fitted rate: it does not guard against an estimator that overfits.
 
         Parameters
         ----------

@@ -21,12 +21,19 @@ from tissuedyn._data import checks, cohorts
 Rates = tuple[Rate, Rate, Rate | None]
 
 _SEARCH_LIMIT = 1_023.0  # cells per neighbourhood, for a model that has seen no data
+_ESTIMATOR_OPTIONS = (
+    "patient_key", "division_key", "mask_obs", "covariates", "death", "durations", "max_density", "use_states",
+    "neighborhood_key",
+)  # fmt: skip
 
 
 def written_layout(cell_types: Sequence[str], states: Mapping[str, Sequence[str]] | None, state_rule: Any) -> Layout:
     """Check a written model's types and states."""
     names = [cell_types] if isinstance(cell_types, str) else [str(name) for name in cell_types]
     checks.known_names(list(states or ()), names, "cell types")
+    for name, own in (states or {}).items():
+        if isinstance(own, str) or len(own) < 2:
+            raise ValueError(f"states[{name!r}] must be a list of at least two states, not {own!r}.")
     if bool(states) != (state_rule is not None):
         raise ValueError("Give both the states and the rule for their shares, or neither.")
     return Layout.of(names, states=states)
@@ -82,6 +89,12 @@ def _checked_shares(function: Callable, layout: Layout, totals: np.ndarray) -> n
 
 def function_rates(layout: Layout, division: Callable, death: Any, state_shares: Callable | None) -> Rates:
     """Check the parts of :meth:`Model.from_functions`."""
+    for name, function in (
+        ("division", division),
+        ("state_shares", division if state_shares is None else state_shares),
+    ):
+        if not callable(function):
+            raise TypeError(f"{name} must be a function of the compositions, not {function!r}.")
     n_subjects, weights = len(layout.subjects), None
     if state_shares is not None:
         weights = Function(partial(_checked_shares, state_shares, layout), len(layout.stateful), "state_shares")
@@ -103,6 +116,7 @@ def estimated(adata: AnnData, estimator: Any, cell_types: Any, **options: Any) -
     """Fit the rates of :meth:`Model.from_estimator`."""
     if not hasattr(estimator, "predict_proba"):
         raise TypeError(f"{type(estimator).__name__} has no predict_proba. Pass a classifier that gives probabilities.")
+    checks.known_names(list(options), _ESTIMATOR_OPTIONS, "options of a fit that apply to an estimator")
     cohort, params = cohorts.read_for_new_fit(adata, cell_types, **options)
     layout, settings = cohort.layout, params.settings()
     raw = replace(settings, log=False)
@@ -110,7 +124,8 @@ def estimated(adata: AnnData, estimator: Any, cell_types: Any, **options: Any) -
 
     def rate(kind: str, subjects: Sequence[int], **form: Any) -> Rate:
         chosen = [samples.get((kind, subject)) for subject in subjects]
-        return estimators.classify(estimator, [r and (r.z, r.labels) for r in chosen], MIN_EVENTS, **form)
+        pairs = [None if r is None else (r.z, r.labels) for r in chosen]
+        return estimators.classify(estimator, pairs, MIN_EVENTS, **form)
 
     subjects = range(len(layout.subjects))
     mean_division = np.array(
@@ -130,8 +145,4 @@ def estimated(adata: AnnData, estimator: Any, cell_types: Any, **options: Any) -
         for key, sample in samples.items()
         if sample.labels.sum() >= MIN_EVENTS
     }
-    return (
-        replace(model, resolution=estimators.RESOLUTION),
-        fitting.gather_evidence(cohort, settings, pvalues),
-        params.radius,
-    )
+    return model, fitting.gather_evidence(cohort, settings, pvalues), params.radius

@@ -29,6 +29,7 @@ class Sites:
     cells: list[Cells]  # per site
     expected: np.ndarray  # sites by the model's types: cells to place at random
     states_known: bool = False
+    first_identity: int = 0  # of new cells
 
     @property
     def sizes(self) -> np.ndarray:
@@ -53,9 +54,6 @@ class Run:
     n_jobs: int | None = None
     progress: str | None = None
 
-    def __sizeof__(self) -> int:
-        return sum(cells.xy.nbytes for cells in self.sites.cells)
-
     @property
     def n_replicates(self) -> int:
         """Trajectories per site."""
@@ -67,13 +65,12 @@ class Run:
         cells = Cells.join([sites.cells[i] for i in site])
         cells.tissue[:] = np.repeat(np.arange(len(site)), [len(sites.cells[i].xy) for i in site])
         known = cells.population < len(self.model.layout.populations)
-        first_identity = max(part.identity.max(initial=-1) for part in sites.cells) + 1
         tissues = Tissues(
             self.model,
             cells.take(known),
             sites.outlines.take(site),
             self.streams[trajectories],
-            np.full(len(site), first_identity),
+            np.full(len(site), sites.first_identity),
             self.radius,
             self.motility,
             self.pace[trajectories],

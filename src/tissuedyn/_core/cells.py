@@ -59,9 +59,10 @@ def _jump(
     """Move a cell; one that would leave is lost (NaN) or stays.
 
     Staying keeps an even tissue even, since every move is as likely as its reverse. Drawing again would not:
-    it drains the border. A very short move stands in for staying, so that no daughter lies on her parent.
+    it drains the border. A move of nanometres stands in for staying, so that a daughter does not lie on her parent;
+    it points outwards, so a longer one would pile cells up at the border.
     """
-    for scale in (1.0, 0.02):
+    for scale in (1.0, 1e-4):
         if is_inside(borders, tissue, x + scale * dx, y + scale * dy):
             return x + scale * dx, y + scale * dy
         if absorbs:

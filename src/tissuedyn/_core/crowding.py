@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from tissuedyn._core.dynamics import Dynamics
+from tissuedyn._core.dynamics import ZERO_RATE, Dynamics
 from tissuedyn._core.rates import log_counts, raw_counts
 
 Rule = Literal["boundary", "global"]
@@ -52,4 +52,4 @@ def limit_density(model: Dynamics, max_counts: np.ndarray, rule: Rule | None) ->
             best, largest = best_of(points)
         if np.allclose(largest, before, rtol=1e-4, atol=0):
             break
-    return replace(model, crowding=np.maximum(largest, 0))
+    return replace(model, crowding=np.where(largest > ZERO_RATE, largest, 0))

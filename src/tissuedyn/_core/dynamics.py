@@ -11,6 +11,9 @@ from tissuedyn._core.layout import Layout
 from tissuedyn._core.rates import Rate, Scaled
 
 MAX_CROWDING = 0.5
+ZERO_RATE = 1e-13
+"""A rate below this is rounding error."""
+
 _ROUNDING = 1e-9
 
 
@@ -30,7 +33,6 @@ class Dynamics:
     crowding: np.ndarray  # per member and subject: the extra death rate at `max_counts`
     held: np.ndarray  # per type: a constant density, or NaN for a type that changes
     limits: np.ndarray  # per type: how far fixed points are sought
-    resolution: float = 0.0  # in log2 units: the scale below which the rates are steps and carry no meaning
 
     @cached_property
     def free(self) -> np.ndarray:
@@ -117,6 +119,10 @@ class Dynamics:
         held[[self.layout.types.index(name) for name in densities]] = list(densities.values())
         return replace(self, held=held)
 
+    def without_crowding(self) -> "Dynamics":
+        """Drop the density correction."""
+        return replace(self, crowding=np.zeros_like(self.crowding))
+
     def scale_death(self, factor: float) -> "Dynamics":
         """Multiply the death rates."""
         return replace(self, death=Scaled(self.death, factor))
@@ -125,7 +131,7 @@ class Dynamics:
 def stack(models: Sequence[Dynamics]) -> Dynamics:
     """Join fitted models of one form, so that one call evaluates any mix of them."""
 
-    def join(parts: Sequence[Any], names: Sequence[str]) -> dict[str, np.ndarray]:
+    def join(parts: Sequence[Any], names: Sequence[str]) -> dict[str, Any]:
         return {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
 
     def join_rates(name: str) -> Any:

@@ -6,18 +6,56 @@ from typing import Any
 
 import numpy as np
 
-RESOLUTION = 0.25
-"""Log2 units over which slopes are taken, since a classifier's rate may be a staircase."""
+from tissuedyn._core.crowding import spread_points
+from tissuedyn._core.rates import log_counts, raw_counts
+
+_SPACING = 0.5  # log2 units between the nodes on which a staircase is smoothed
+_WINDOW = 1.0  # log2 units over which it is averaged around each
+_N_PROBES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Chance:
+    """A fitted classifier's probability. That of trees is a staircase, which has no slopes until it is smoothed."""
+
+    classifier: Any
+    smoothed: bool = False
+
+    def __call__(self, counts: np.ndarray) -> np.ndarray:
+        """Evaluate."""
+        if not self.smoothed:
+            return self.classifier.predict_proba(counts)[:, 1]
+        corners, weights = _simplex(log_counts(counts) / _SPACING)
+        nodes, node_of = np.unique(corners.reshape(-1, counts.shape[1]), axis=0, return_inverse=True)
+        centres = _SPACING * nodes[:, None]
+        offsets = spread_points(_N_PROBES // 2, counts.shape[1]) - 0.5
+        # The window narrows towards an axis, so that an absent type stays absent.
+        probes = centres + np.vstack((offsets, -offsets)) * np.minimum(_WINDOW, 2 * centres)
+        chance = Chance(self.classifier)(raw_counts(probes).reshape(-1, counts.shape[1]))
+        return (chance.reshape(len(nodes), -1).mean(axis=1)[node_of.reshape(weights.shape)] * weights).sum(axis=1)
+
+    def is_staircase(self, counts: np.ndarray) -> bool:
+        """Tell whether the slopes at these compositions fall far short of the change that one more cell makes."""
+        counts = counts + 1 / np.pi  # trees may step exactly at the counts that they were fitted to
+        here = self(counts)
+        tangent, secant = (np.abs(self(counts + step) - here).mean() / step for step in (1e-9, 1.0))
+        return bool(secant > 2 * tangent)
+
+
+def _simplex(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Find the whole-number corners of the simplex around each point, and their weights."""
+    floor = np.floor(points)
+    rest = points - floor
+    rank = np.argsort(np.argsort(-rest, axis=1), axis=1)
+    corners = floor[:, None] + (rank[:, None] < np.arange(points.shape[1] + 1)[:, None])
+    return corners, -np.diff(-np.sort(-rest, axis=1), axis=1, prepend=1, append=0)
 
 
 @dataclass(frozen=True, eq=False)
 class Classified:
-    """One fitted classifier, or a constant, per output, each with its largest training probability.
+    """One fitted classifier, or a constant, per output, each capped at its largest training probability."""
 
-    Between whole numbers of cells the rate is interpolated, which makes a tree's steps continuous.
-    """
-
-    classifiers: Sequence[Any]
+    chances: Sequence[Chance | None]
     cap: np.ndarray
     per_step: float = 1.0
     as_odds: bool = False
@@ -27,23 +65,10 @@ class Classified:
         which = np.broadcast_to(which, (len(counts), which.shape[1]))
         rate = self.cap[which]
         for output in np.unique(which):
-            if self.classifiers[output] is not None:
+            if (chance := self.chances[output]) is not None:
                 rows, columns = np.nonzero(which == output)
-                corners, weights = _simplex(counts[rows])
-                chance = self.classifiers[output].predict_proba(corners.reshape(-1, counts.shape[1]))[:, 1]
-                rate[rows, columns] = np.minimum(
-                    (chance.reshape(weights.shape) * weights).sum(axis=1), self.cap[output]
-                )
+                rate[rows, columns] = np.minimum(chance(counts[rows]), self.cap[output])
         return np.clip(rate, 1e-12, None) / np.clip(1 - rate, 1e-12, None) if self.as_odds else rate * self.per_step
-
-
-def _simplex(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Find the whole-number corners of the simplex around each composition, and their weights."""
-    floor = np.floor(counts)
-    rest = counts - floor
-    rank = np.argsort(np.argsort(-rest, axis=1), axis=1)
-    corners = floor[:, None] + (rank[:, None] < np.arange(counts.shape[1] + 1)[:, None])
-    return corners, -np.diff(-np.sort(-rest, axis=1), axis=1, prepend=1, append=0)
 
 
 def classify(
@@ -52,15 +77,16 @@ def classify(
     """Fit a copy of the estimator to each output's counts and labels; an output of None has even odds."""
     from sklearn.base import clone
 
-    classifiers, caps = [], []
+    chances, caps = [], []
     for sample in samples:
-        classifier, cap = None, 0.5
+        chance, cap = None, 0.5
         if sample is not None:
             counts, labels = sample
             cap = labels.sum() / max(len(labels), 1)
             if min_events <= labels.sum() <= len(labels) - min_events:
-                classifier = clone(estimator).fit(counts, labels)
-                cap = classifier.predict_proba(counts)[:, 1].max()
-        classifiers.append(classifier)
+                chance = Chance(clone(estimator).fit(counts, labels))
+                cap = chance(counts).max()
+                chance = Chance(chance.classifier, chance.is_staircase(counts[:: 1 + len(counts) // 2_000]))
+        chances.append(chance)
         caps.append(cap)
-    return Classified(classifiers, np.array(caps), **form)
+    return Classified(chances, np.array(caps), **form)

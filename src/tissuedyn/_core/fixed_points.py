@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tissuedyn._core.crowding import spread_points
-from tissuedyn._core.dynamics import Dynamics
+from tissuedyn._core.dynamics import ZERO_RATE, Dynamics
 from tissuedyn._core.integration import integrate
 from tissuedyn._core.rates import log_counts, raw_counts
 
@@ -17,7 +17,7 @@ SETTLED = 1e5
 """Steps after which a trajectory is taken to have reached its attractor."""
 
 _STARTS = 20_000
-_ZERO_RATE = 1e-13
+_DEGENERATE = 1e-5  # the relative precision of slopes taken by differences
 _SAME_POINT = 1e-3  # log2 units
 
 
@@ -57,10 +57,10 @@ def solve(model: Dynamics, starts: np.ndarray, member: np.ndarray | int = 0) -> 
     for rows, axes in _by_face_size(starts > 0):
         trust, last = np.ones(len(rows)), np.full(axes.shape, 0.2)
         for _ in range(60 if axes.shape[1] else 0):
-            width = np.clip(np.abs(last).max(axis=1) / 4, 1e-7, None) + model.resolution * trust
+            width = np.clip(np.abs(last).max(axis=1) / 4, 1e-7, None)
             growth, slopes = _slopes(model, logs[rows], axes, width, member[rows])
             steepness = np.abs(slopes).max(axis=2)
-            flat = steepness < _ZERO_RATE
+            flat = steepness < ZERO_RATE
             steepness[flat] = 1
             system = slopes / steepness[..., None] + 1e-11 * np.eye(axes.shape[1])
             residual = np.take_along_axis(growth, axes, axis=1) / steepness
@@ -71,7 +71,7 @@ def solve(model: Dynamics, starts: np.ndarray, member: np.ndarray | int = 0) -> 
             after = np.clip(before + step * np.minimum(1, trust / (length + 1e-300))[:, None], 0, top[axes])
             logs[rows[:, None], axes], last = after, after - before
             lost = flat.any(axis=1) | (np.abs(last).max(axis=1) < 1e-6 * np.minimum(length, trust))
-            done = (length < max(1e-8, model.resolution / 100)) & ~flat.any(axis=1)
+            done = (length < 1e-8) & ~flat.any(axis=1)
             inside = done & (after > 1e-6).all(axis=1)
             found[rows[inside]] = raw_counts(logs[rows[inside]])
             going = ~done & ~lost
@@ -83,23 +83,22 @@ def solve(model: Dynamics, starts: np.ndarray, member: np.ndarray | int = 0) -> 
 
 def classify(model: Dynamics, points: np.ndarray, member: np.ndarray | int = 0) -> FixedPoints:
     """Class points by the Jacobian, whose eigenvalues are the absent types' growth and those of the face."""
-    eigenvalues = np.empty(points.shape, complex)
-    member = np.broadcast_to(member, len(points))
-    for rows, axes in _by_face_size(points > 0):
-        width = np.full(len(rows), max(model.resolution, 1e-6))
-        logs = log_counts(points[rows])
-        eigenvalues[rows] = model.growth(points[rows], member[rows])
-        _, slopes = _slopes(model, np.maximum(logs - model.resolution / 2, 0), axes, width, member[rows])
-        counts = points[rows[:, None], axes]
-        jacobian = counts[:, :, None] * slopes / (np.log(2) * (1 + counts[:, None]))
-        eigenvalues[rows[:, None], axes] = np.linalg.eigvals(jacobian)
-    real = eigenvalues.real
+    (n_points, n_types), present = points.shape, points > 0
+    axes, member = np.broadcast_to(np.arange(n_types), points.shape), np.broadcast_to(member, n_points)
+    growth, slopes = _slopes(model, log_counts(points), axes, np.full(n_points, 1e-6), member)
+    slopes, invasion = slopes * present[:, None], np.eye(n_types) * np.where(present, 0, growth)[:, None]
+    eigenvalues = np.linalg.eigvals(invasion + points[:, :, None] * slopes / (np.log(2) * (1 + points[:, None])))
+    # Each type is judged on its own scale, so that a slow type is not taken for a neutral one.
+    balance = slopes + invasion
+    balance /= np.maximum(np.abs(balance).max(axis=2, keepdims=True), ZERO_RATE / _DEGENERATE)
+    singular = np.linalg.svd(balance, compute_uv=False)[:, -1] < _DEGENERATE
+    real, doubt = eigenvalues.real, _DEGENERATE * np.abs(eigenvalues)
     stability = np.select(
-        [(np.abs(real) < _ZERO_RATE).any(axis=1), (real < 0).all(axis=1), (real > 0).all(axis=1)],
+        [singular, (real < -doubt).all(axis=1), (real > doubt).all(axis=1)],
         ["not isolated", "stable", "unstable"],
         "semi-stable",
     )
-    return FixedPoints(points, stability, eigenvalues[np.arange(len(points)), real.argmax(axis=1)])
+    return FixedPoints(points, stability, eigenvalues[np.arange(n_points), real.argmax(axis=1)].astype(complex))
 
 
 def _starts(model: Dynamics, typical: np.ndarray | None) -> np.ndarray:
@@ -124,15 +123,16 @@ def _starts(model: Dynamics, typical: np.ndarray | None) -> np.ndarray:
 
 def find(model: Dynamics, typical: np.ndarray | None = None) -> FixedPoints:
     """Search the interior and the faces up to the model's limits, helped by compositions seen in the data."""
-    candidates = solve(model, _starts(model, typical))
-    candidates = candidates[~np.isnan(candidates[:, 0])]
-    logs, distinct = log_counts(candidates), []
+    roots = solve(model, _starts(model, typical))
+    candidates = classify(model, roots[~np.isnan(roots[:, 0])])
+    logs, on_a_line, distinct = log_counts(candidates.counts), candidates.stability == "not isolated", []
     remaining = np.lexsort((*logs.T.round(3), (logs > 0).sum(axis=1)))
     while len(remaining):
-        distinct.append(remaining[0])
-        apart = np.abs(logs[remaining] - logs[remaining[0]]).max(axis=1) > max(_SAME_POINT, model.resolution)
-        remaining = remaining[apart | ((logs[remaining] > 0) != (logs[remaining[0]] > 0)).any(axis=1)]
-    points = classify(model, candidates[distinct])
+        distinct.append(first := remaining[0])
+        same = np.abs(logs[remaining] - logs[first]).max(axis=1) <= _SAME_POINT
+        same |= on_a_line[remaining] & on_a_line[first]  # one point stands for a face's whole line of them
+        remaining = remaining[~same | ((logs[remaining] > 0) != (logs[first] > 0)).any(axis=1)]
+    points = FixedPoints(*(column[distinct] for column in candidates))
     # One cell is the smallest push there is, so a stable point on a face does not hold against a nearer rival.
     rivals = points.counts[points.stability != "stable"]
     for i in np.flatnonzero((points.stability == "stable") & (points.counts == 0).any(axis=1)):
@@ -141,11 +141,14 @@ def find(model: Dynamics, typical: np.ndarray | None = None) -> FixedPoints:
     return points
 
 
+def _growth_everywhere(model: Dynamics) -> np.ndarray:
+    top = log_counts(model.limits[model.free])
+    return np.abs(model.without_crowding().growth(raw_counts(spread_points(200, len(top)) * top))).max(axis=0)
+
+
 def neutral_types(model: Dynamics) -> list[str]:
     """Name the types whose division equals their death everywhere."""
-    top = log_counts(model.limits[model.free])
-    growth = model.growth(raw_counts(spread_points(200, len(top)) * top))
-    return [name for name, rate in zip(model.cell_types, growth.T, strict=True) if (np.abs(rate) < _ZERO_RATE).all()]
+    return [name for name, rate in zip(model.cell_types, _growth_everywhere(model), strict=True) if rate < ZERO_RATE]
 
 
 def track(model: Dynamics, points: FixedPoints, n_members: int, within: float) -> np.ndarray:
@@ -166,7 +169,7 @@ def track(model: Dynamics, points: FixedPoints, n_members: int, within: float) -
     kind = classify(model, points.counts).stability  # by eigenvalues alone, as the matches are
     for i in range(n_points):
         own = rows[point[rows] == i]
-        own = own[classify(model, found[own], member[own]).stability == points.stability[i]] if len(own) else own
+        own = own[classify(model, found[own], member[own]).stability == kind[i]] if len(own) else own
         alike = ((logs > 0) == (logs[i] > 0)).all(axis=1) & (kind == kind[i])
         gaps = np.linalg.norm(log_counts(found[own])[:, None] - logs[alike], axis=2)
         gap = np.linalg.norm(log_counts(found[own]) - logs[i], axis=1)
@@ -177,20 +180,19 @@ def track(model: Dynamics, points: FixedPoints, n_members: int, within: float) -
 
 
 def fates(model: Dynamics, points: FixedPoints, initial: np.ndarray) -> np.ndarray:
-    """Find the fixed point at which each start settles: its index, or -1 for a cycle or a runaway."""
+    """Find the fixed point at which each start settles: its index, or -1 if it cycles, runs away or still drifts."""
     logs, counts = log_counts(points.counts), np.array(initial, float)
     fate, rows, span = np.full(len(initial), -1), np.arange(len(initial)), 250.0
     # A weak fit flows slowly, so time is measured in units of its own fastest rate.
-    unit = 0.02 / np.clip(np.abs(model.growth(counts)).max(initial=0), 1e-9, 0.02)
-    attracts = classify(model, points.counts).stability == "stable"
+    unit = 0.02 / np.clip(np.nan_to_num(_growth_everywhere(model), nan=1).max(), 1e-9, 0.02)
     invaders = (points.counts == 0) & (model.growth(points.counts) > 0)
-    holds = np.array([_stable_on_face(model, point) for point in points.counts]) | attracts
+    holds = np.array([_stable_on_face(model, point) for point in points.counts])
     while len(rows) and span < SETTLED / 4:
         solution = integrate(model, counts[rows], np.array([0, span * unit]))
         counts[rows] = solution.counts[:, -1]
         gap = np.abs(log_counts(counts[rows])[:, None] - logs).max(axis=2)
         gap[~holds | ((counts[rows] > 0) @ invaders.T)] = np.inf
-        arrived = gap.min(axis=1) < max(0.05, model.resolution)
+        arrived = gap.min(axis=1) < 0.05
         fate[rows[arrived]] = gap.argmin(axis=1)[arrived]
         rows, span = rows[~arrived & np.isinf(solution.stopped)], span * 2
     return fate

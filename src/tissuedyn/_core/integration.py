@@ -11,7 +11,6 @@ MAX_DENSITY = 1e6
 """Cells per neighbourhood at which a trajectory has run away, and stops."""
 
 _TOLERANCE = 1e-6
-_ROUGH_TOLERANCE = 1e-3
 # Rates are at most one per step, so this is short enough for any smooth model; it ends chatter at a jump.
 _SHORTEST_STEP = 0.25
 
@@ -38,7 +37,6 @@ def integrate(
     times = np.asarray(times, float)
     saved, stopped = np.empty((len(initial), len(times), initial.shape[1])), np.full(len(initial), np.inf)
     saved[:, 0] = initial
-    tolerance = _ROUGH_TOLERANCE if model.resolution else _TOLERANCE
     rows = np.arange(len(initial))
 
     def velocity(counts: np.ndarray) -> np.ndarray:
@@ -59,7 +57,7 @@ def integrate(
             trial = counts + step[:, None] * np.einsum("s,sij->ij", weights[:stage], stages[:stage])
             stages[stage] = velocity(trial)
         going = _advance(
-            counts, slope, now, step, trial, stages, RK45.E / tolerance, RK45.P, times, rows, n_saved, saved, stopped
+            counts, slope, now, step, trial, stages, RK45.E / _TOLERANCE, RK45.P, times, rows, n_saved, saved, stopped
         )
         if not going.all():
             rows, counts, slope, now, step = rows[going], counts[going], slope[going], now[going], step[going]
@@ -107,13 +105,14 @@ def _advance(
                 change = f * (powers[t, 0] + f * (powers[t, 1] + f * (powers[t, 2] + f * powers[t, 3])))
                 saved[row, n_saved[row], t] = max(counts[i, t] + change, 0.0)
             n_saved[row] += 1
-        now[i] += size
         for t in range(n_types):
+            if trial[i, t] > MAX_DENSITY:  # growth is about exponential within a step
+                share = 1 - np.log(trial[i, t] / MAX_DENSITY) / np.log(trial[i, t] / counts[i, t])
+                stopped[row] = min(stopped[row], now[i] + size * (share if counts[i, t] < MAX_DENSITY else 0.0))
             counts[i, t], slope[i, t] = max(trial[i, t], 0.0), stages[6, i, t]
-            if counts[i, t] > MAX_DENSITY:
-                stopped[row] = now[i]
+        now[i] += size
         if stopped[row] < np.inf:
-            for later in range(n_saved[row], len(times)):
+            for later in range(max(np.searchsorted(times, stopped[row]), 1), len(times)):
                 for t in range(n_types):
                     saved[row, later, t] = min(counts[i, t], MAX_DENSITY)
         going[i] = n_saved[row] < len(times) and stopped[row] == np.inf

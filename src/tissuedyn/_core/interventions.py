@@ -31,24 +31,28 @@ def run_ode(model: Dynamics, initial: np.ndarray, times: np.ndarray, changes: Se
     breaks = sorted({0, times[-1], *(time for change in changes for time in (change.start, change.stop))})
     for start, stop in pairwise([*breaks, times[-1]]):
         influx, removal = np.zeros((2, initial.shape[1]))
+        going = np.isinf(stopped)
         for change in changes:
             column = np.searchsorted(model.free, change.cell_type)
             if change.start == change.stop == start:
-                counts[:, column] = counts[:, column] * (1 - change.remove) + change.add
+                counts[going, column] = counts[going, column] * (1 - change.remove) + change.add
             elif change.start <= start < change.stop:
                 influx[column] += change.add
                 removal[column] -= np.log1p(-change.remove)
-        wanted = (times >= start) & (times <= stop)
+        wanted = np.flatnonzero((times >= start) & (times <= stop))
         stretch = np.unique([start, *times[wanted], stop])
-        solution = integrate(model, counts, stretch, influx=influx, removal=removal)
-        saved[:, wanted] = solution.counts[:, np.isin(stretch, times[wanted])]
-        counts, stopped = solution.counts[:, -1].copy(), np.minimum(stopped, solution.stopped)
+        solution = integrate(model, counts[going], stretch, influx=influx, removal=removal)
+        saved[:, wanted] = counts[:, None]
+        saved[np.ix_(going, wanted)] = solution.counts[:, np.isin(stretch, times[wanted])]
+        counts[going], stopped[going] = solution.counts[:, -1], solution.stopped
     return Solution(saved, stopped)
 
 
 def run_tissues(tissues: Tissues, n_steps: int, changes: Sequence[Change]) -> Iterator[int]:
     """Advance tissues, and yield each time from zero once its changes are made."""
     discs = discs_per_tissue(tissues.outlines, tissues.radius)
+    # As in the ODE, a steady action belongs to the step before a time, and so comes before what is done at it.
+    changes = sorted(changes, key=lambda change: change.start == change.stop)
     for time in range(n_steps + 1):
         if time:
             tissues.advance(time)

@@ -55,11 +55,11 @@ def polynomial(z: np.ndarray, degree: int, coefficients: np.ndarray, which: np.n
     recipe = terms(z.shape[1], degree)
     which = np.arange(len(coefficients))[None] if which is None else which
     return _polynomial(
-        np.require(z, float, "CW"),
+        np.require(z, float, ["C", "W"]),
         recipe.parent,
         recipe.factor,
-        np.require(coefficients, float, "CW"),
-        np.require(which, np.int64, "CW"),
+        np.require(coefficients, float, ["C", "W"]),
+        np.require(which, np.int64, ["C", "W"]),
     )
 
 

@@ -20,6 +20,8 @@ MAX_PACKING = 0.1
 MAX_CELLS = 30_000_000
 """Cells alive at once."""
 
+_LOWEST_CAP = 500  # so that a few neighbours in a small disc, rescaled at a corner, are no explosion
+
 
 class PopulationCapError(RuntimeError):
     """A simulated population has exploded."""
@@ -92,7 +94,7 @@ class Tissues:
         return division, death
 
     def _stop_if_exploded(self, counts: np.ndarray, step: int) -> None:
-        cap = MAX_PACKING * np.pi * self.radius**2
+        cap = max(MAX_PACKING * np.pi * self.radius**2, _LOWEST_CAP)
         if len(counts) > MAX_CELLS:
             population, size = self.census().sum(axis=0).argmax(), f"the tissues passed {MAX_CELLS:,} cells"
         elif counts.max(initial=0) > cap:
@@ -142,13 +144,13 @@ class Tissues:
 
     def add(self, cell_type: int, expected: np.ndarray) -> None:
         """Scatter cells evenly in each tissue, rounding the expected number up or down at random."""
-        everyone = np.arange(len(self.streams))
-        numbers = np.floor(expected + self.uniform(everyone)).astype(np.int64)
         if len(self.cells.xy) + expected.sum() > MAX_CELLS:
             raise PopulationCapError(
                 f"Adding {expected.sum():,.0f} cells of {self.model.layout.types[cell_type]!r} would pass the cap of "
                 f"{MAX_CELLS:,}. Densities are in cells per neighbourhood; use lower ones or smaller tissues."
             )
+        everyone = np.arange(len(self.streams))
+        numbers = np.floor(expected + self.uniform(everyone)).astype(np.int64)
         tissue = np.repeat(everyone, numbers)
         identity = np.arange(len(tissue)) + (self.next_identity + numbers - np.cumsum(numbers))[tissue]
         self.next_identity += numbers

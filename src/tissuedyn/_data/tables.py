@@ -21,7 +21,7 @@ def fixed_point_table(model: Dynamics, evidence: Evidence | None) -> pd.DataFram
     if evidence is not None:
         doubts["no neighbourhood effect"] = ~evidence.has_effects(model, points.counts)
         doubts["outside the data"] = ~evidence.data_near(model, points.counts)
-    doubts["made by the density correction"] = made_by_crowding(model, points.counts)
+    doubts["made by the density correction"] = made_by_crowding(model, points)
     reason = np.select(list(doubts.values()), list(doubts), "")
     return frame(points.counts, model.cell_types).assign(
         stability=points.stability.astype(object),

@@ -80,19 +80,26 @@ def cohort(
     patient = np.arange(n_images) // checks.whole_number(images_per_patient, "images_per_patient")
     spread = checks.number(patient_sd, "patient_sd", high=2)
     pace = generator.lognormal(-(spread**2) / 2, spread, patient[-1] + 1)[patient]
+    n_steps = checks.whole_number(n_steps, "n_steps", low=0)
     times = simulations.saved_times(n_steps, max(n_steps, 1), sites.sizes.sum() / 2, 1)
     motility = np.zeros(len(dynamics.layout.populations))
     run = Run(dynamics, sites, radius, new_streams(n_images, generator), pace, motility, times, n_jobs=n_jobs)
-    batches, dividing, dying = zip(*run.in_batches(_grow), strict=True)
-    flags = {"dividing": np.concatenate(dividing), "dying": np.concatenate(dying)}
+    batches, *draws = zip(*run.in_batches(_grow), strict=True)
+    luck, division, death = map(np.concatenate, draws)
+    if spread and (n_clipped := (division + death > 1).sum()) > 0.01 * len(luck):
+        checks.warn(
+            f"patient_sd={spread:g} takes division and death past a sum of 1 in {n_clipped / len(luck):.0%} of the "
+            "cells, so the cohort does not follow the model. Lower patient_sd or the model's rates."
+        )
+    flags = {"dividing": luck < division, "dying": (luck >= division) & (luck < division + death)}
     return simulations.snapshot(dynamics.layout, Cells.join(batches), images_per_patient, n_images, **flags)
 
 
-def _grow(run: Run, images: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray]:
+def _grow(run: Run, images: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray, np.ndarray]:
     tissues, _ = run.start(images)
     for _ in run.saved(tissues):
         pass
     division, death = tissues.chances(run.times[-1])
     cells, luck = tissues.cells, tissues.uniform(tissues.cells.tissue)
     cells.tissue[:] += images[0]
-    return cells, luck < division, (luck >= division) & (luck < division + death)
+    return cells, luck, division, death

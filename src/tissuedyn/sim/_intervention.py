@@ -48,9 +48,11 @@ class Intervention:
     def __post_init__(self) -> None:
         if not checks.number(self.add, "add") + checks.number(self.remove, "remove", high=1):
             raise ValueError("This intervention does nothing. Give add or remove.")
+        if self.at is not None and not np.size(self.at):
+            raise ValueError("at is empty. Give a step, or leave at out for a steady action.")
         if self.at is not None and self.during is not None:
             raise ValueError("Give at or during, not both.")
-        if self.during is not None and not (len(self.during) == 2 and self.during[0] < self.during[1]):
+        if self.during is not None and not (np.shape(self.during) == (2,) and self.during[0] < self.during[1]):
             raise ValueError(f"during must be a first and a later last time, not {self.during!r}.")
         if self.at is None and self.remove == 1:
             raise ValueError("A steady removal must leave some cells. To remove all, give the step with at.")
@@ -60,11 +62,14 @@ def as_changes(interventions: Intervention | Sequence[Intervention], model: Dyna
     """Check interventions against a run."""
     changes = []
     for action in [interventions] if isinstance(interventions, Intervention) else interventions:
+        if not isinstance(action, Intervention):
+            raise TypeError(f"interventions must hold sim.Intervention objects, not {action!r}.")
         (name,) = checks.known_names([action.cell_type], model.cell_types, "types that the model lets change")
         spans = [action.during or (0, n_steps)] if action.at is None else [(t, t) for t in np.ravel(action.at).tolist()]
         for span in spans:
             start, stop = (checks.whole_number(time, "An intervention's time", low=0) for time in span)
             if stop > n_steps:
                 raise ValueError(f"The intervention on {name!r} at step {stop} comes after the last step, {n_steps}.")
-            changes.append(Change(model.layout.types.index(name), action.add, action.remove, start, stop))
+            if action.at is not None or stop > start:  # a steady action needs a step to act in
+                changes.append(Change(model.layout.types.index(name), action.add, action.remove, start, stop))
     return changes

@@ -32,6 +32,8 @@ def ode(
 ) -> AnnData:
     """Forecast well-mixed compositions by the model's differential equation, from many starts at once.
 
+    A covariate is held at its median among the fitted cells in every trajectory, unless `hold` moves it.
+
     Parameters
     ----------
     {start}
@@ -61,7 +63,7 @@ def ode(
     is_written = isinstance(source, Model) and source._evidence is None
 
     def check_rates(counts: np.ndarray) -> None:
-        if is_written:
+        if is_written:  # a fit's rates are valid in an ODE even where their sum passes one
             dynamics.check_rates(dynamics.populations(counts), dynamics.outputs(len(layout.subjects)))
 
     check_rates(start.densities)
@@ -77,7 +79,7 @@ def ode(
         checks.warn(
             f"{np.isfinite(stopped).sum()} trajectories pass the cap of {MAX_DENSITY:,.0f} cells per neighbourhood "
             f"and are NaN from then on, first {dynamics.cell_types[totals[first, -1].argmax()]!r} at step "
-            f"{stopped[first]:.0f}. Give the model a maximal density."
+            f"{np.ceil(stopped[first]):.0f}. Give the model a maximal density."
         )
         totals[times >= stopped[:, None]] = states[times >= stopped[:, None]] = np.nan
     return simulations.compositions(dynamics, totals, states, times, start.names, start.colors)

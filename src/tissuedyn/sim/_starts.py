@@ -122,5 +122,9 @@ def sites(start: Start, size: Any) -> Sites:
         Cells.placed(snapshot.xy[rows], lookup[snapshot.population[rows]], np.zeros(len(rows)), rows)
         for rows in (order[starts[image] : starts[image + 1]] for image in start.images)
     ]
-    states_known = set(known.state_names) <= set(snapshot.layout.state_names)
-    return Sites(snapshot.outlines.take(start.images), layout, cells, np.zeros((len(cells), 0)), states_known)
+    labelled = dict(zip(snapshot.layout.types, snapshot.layout.states, strict=True))
+    states_known = all(
+        set(own) == set(labelled[name]) for name, own in zip(known.types, known.states, strict=True) if own
+    )
+    outlines = snapshot.outlines.take(start.images)
+    return Sites(outlines, layout, cells, np.zeros((len(cells), 0)), states_known, len(snapshot.xy))
