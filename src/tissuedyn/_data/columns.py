@@ -62,10 +62,13 @@ def few_labels(adata: AnnData, key: str | None, what: str) -> Labels:
     """Read types or states, and refuse a column of ids or intensities before its values are sorted and named."""
     if key is None:
         return labels(adata, key)
-    values = column(adata, key)
-    n_labels = len(values.cat.categories) if values.dtype == "category" else len(values.dropna().unique())
-    within_limit(n_labels, MAX_TYPES, what, f"Check that {key!r} holds {what}, and merge rare or unused ones.")
-    return _as_labels(pd.Categorical(values))
+    values, remedy = column(adata, key).array, f"Check that {key!r} holds {what}, and merge rare or unused ones."
+    if isinstance(values, pd.Categorical):
+        within_limit(len(values.categories), MAX_TYPES, what, remedy)
+        return _as_labels(values)
+    codes, distinct = pd.factorize(values)
+    within_limit(len(distinct), MAX_TYPES, what, remedy)
+    return _as_labels(pd.Categorical(distinct).take(codes, allow_fill=True))
 
 
 def _as_labels(values: pd.Categorical) -> Labels:
@@ -80,7 +83,7 @@ def complete_labels(adata: AnnData, key: str | None, what: str) -> Labels:
     found = labels(adata, key)
     if found.codes.min(initial=0) < 0:
         raise ValueError(
-            f"{(found.codes < 0).sum():,} cells have no {what} in obs[{key!r}]. Fill in the column, or drop those cells."
+            f"{(found.codes < 0).sum():,} cells have no {what} in obs[{key!r}]. Fill in the column, or drop them."
         )
     return found
 

@@ -135,6 +135,18 @@ def refuse_lonely_cells(counts: np.ndarray, radius: float) -> None:
         )
 
 
+def report_merged_images(adata: AnnData, images: columns.Labels, order: np.ndarray, starts: np.ndarray) -> None:
+    """Notice images of joined cohorts that share a name, by rows in separate runs with the same cell names."""
+    if (order[starts[1:] - 1] - order[starts[:-1]] < np.diff(starts)).all() or adata.obs_names.is_unique:
+        return
+    repeated = pd.MultiIndex.from_arrays([images.codes, adata.obs_names]).duplicated()
+    if merged := [images.names[i] for i in np.unique(images.codes[repeated])]:
+        warn(
+            f"Cells of the images {listing(merged, 5)} share their names. If cohorts were joined, images with the same "
+            "name now count as one: give each its own name in the column that library_key names."
+        )
+
+
 def report_outside(outside: np.ndarray) -> None:
     """Say how many cells the user's outlines leave out, and refuse outlines that miss nearly all."""
     if outside.mean() > 0.95:

@@ -116,6 +116,7 @@ def neighborhoods(
     if not (n_cells := np.diff(starts)).all():
         images = images.without_unused()
         starts, n_cells = np.unique(starts), n_cells[n_cells > 0]
+    geometry.report_merged_images(adata, images, order, starts)
     units = geometry.units(adata, um_per_unit, images)
     placed = None
     if data is not adata and ANNOTATION in adata.uns and spatial_key == "spatial":
