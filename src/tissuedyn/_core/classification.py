@@ -58,7 +58,7 @@ def wins(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def heldout_auc(
-    scores: np.ndarray, folds: np.ndarray, second: np.ndarray, weights: tuple[np.ndarray, np.ndarray]
+    scores: np.ndarray, folds: np.ndarray, second: np.ndarray, weights: tuple[np.ndarray, ...]
 ) -> np.ndarray:
     """Compute the AUC of scores (repeats by patients) under each row of weights on the two groups' patients.
 

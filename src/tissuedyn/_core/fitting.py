@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,9 +63,6 @@ class Fit:
     regressions: dict[Key, Regression]
     estimates: dict[Key, Estimate]
     assessments: dict[Key, Assessment] = field(default_factory=dict)
-
-    def __sizeof__(self) -> int:
-        return sum(regression.z.nbytes for regression in self.regressions.values())
 
     @property
     def tuning(self) -> dict[Key, Tuning]:
@@ -198,7 +195,8 @@ def fit(
     largest_first = sorted(keys, key=lambda key: -len(cohort.subject_rows[key[1]]))
     results = dict(zip(largest_first, threaded(run, largest_first, n_jobs), strict=True))
     extent = extent or measure_extent(cohort, settings.max_density, n_jobs)
-    return Fit(cohort.layout, settings, extent, *({key: results[key][i] for key in keys} for i in range(3)))
+    columns: Any = zip(*(results[key] for key in keys), strict=True)
+    return Fit(cohort.layout, settings, extent, *(dict(zip(keys, column, strict=True)) for column in columns))
 
 
 def measure_extent(cohort: Cohort, rule: Rule | None, n_jobs: int | None) -> Extent:

@@ -32,9 +32,6 @@ class MeanForecast:
     times: np.ndarray
     run: Run | None = None  # a spatial simulation in place of the ODE; all models get the same random streams
 
-    def __sizeof__(self) -> int:
-        return self.initial.nbytes + (self.run.__sizeof__() if self.run else 0)
-
     def __call__(self, models: list[Dynamics], n_jobs: int | None = 1, progress: str | None = None) -> np.ndarray:
         """Forecast, with enough trajectories in each batch to pay for the solver's steps in Python."""
         size = 1 if self.run else max(1, _BATCH // len(self.initial))

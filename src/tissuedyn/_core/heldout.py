@@ -53,7 +53,7 @@ def predictions(cohort: Cohort, fit: Fit, n_jobs: int | None) -> Iterator[Predic
         states = np.flatnonzero(layout.type_of == cell_type)
         if len(rows := cohort.rows_of(states)):
             shares = models.shares(cohort.type_counts(rows), fold[cohort.patients_of(rows)])
-            for state in states:
+            for state in states.tolist():
                 yield Predictions("state", state, rows, shares[:, state], cohort.subject[rows] == state)
 
 

@@ -20,7 +20,7 @@ class Refits(NamedTuple):
     converged: np.ndarray
 
 
-def _refit(fit: Fit, task: Sequence[Any]) -> Refits:
+def _refit(fit: Fit, task: Sequence[Any] | np.ndarray) -> Refits:
     fits = []
     for weights in task:
         if isinstance(weights, np.random.Generator):

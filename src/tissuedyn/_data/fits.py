@@ -59,7 +59,7 @@ def summary_table(fitted: Fit, kind: str = "division") -> pd.DataFrame:
 
 
 def _tables(fitted: Fit, model: Dynamics, params: cohorts.Params) -> dict[str, pd.DataFrame]:
-    tables = {}
+    tables: dict[str, pd.DataFrame] = {}
     for kind, coefficients in coefficient_tables(fitted).items():
         summary = summary_table(fitted, kind)
         if params.tiles:
@@ -198,7 +198,7 @@ class StoredFit:
         neighborhoods = self.neighborhoods
         images = neighborhoods.usable_images(self.mask)
         wanted = [neighborhoods.layout.types.index(name) for name in cell_types]
-        return neighborhoods.images.index[images].tolist(), neighborhoods.compositions[np.ix_(images, wanted)]
+        return neighborhoods.images.index[images].tolist(), neighborhoods.compositions[images][:, wanted]
 
     def regressions(self, n_jobs: int | None = None) -> Fit:
         """Set the regressions up again, at their stored estimates."""

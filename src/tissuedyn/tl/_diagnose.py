@@ -39,7 +39,7 @@ _MAX_STARTS = 200
 
 
 class _Answer(NamedTuple):
-    yes: bool | None
+    yes: bool | np.bool_ | None
     figure: str
 
 
@@ -104,7 +104,7 @@ def _attractors(
     changed = [
         limit_density(model.scale_death(f), fit.extent.max_counts, fit.settings.max_density) for f in DEATH_FACTORS
     ]
-    robust = ~np.isnan([fixed_points.track(other, points, 1, SAME_POINT)[0, :, 0] for other in changed]).any(axis=0)
+    robust = np.isfinite(sum(fixed_points.track(other, points, 1, SAME_POINT)[0, :, 0] for other in changed))
     return _Attractors(points.counts, in_data, frequency, robust)
 
 

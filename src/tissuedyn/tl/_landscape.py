@@ -114,7 +114,8 @@ def bifurcation(
     (covariate,) = checks.known_names([covariate], stored.layout.types, "types of the fit")
     if values is None:
         seen = log_counts(stored.evidence.counts[:, stored.layout.types.index(covariate)])
-        values = np.unique(raw_counts(np.linspace(*np.quantile(seen, [0.005, 0.995]), 25))).tolist()
+        low, high = np.quantile(seen, [0.005, 0.995])
+        values = np.unique(raw_counts(np.linspace(low, high, 25))).tolist()
     checks.whole_number(len(values), "The number of values", high=1_000)
     tables = [model.hold({covariate: value}).fixed_points().assign(value=float(value)) for value in values]
     store_analysis(

@@ -32,9 +32,6 @@ class _Base:
     snapshot: neighborhoods.Snapshot | None = None
     edge: neighborhoods.Edge = "rescale"
 
-    def __sizeof__(self) -> int:
-        return self.cohort.counts.nbytes
-
 
 @dataclass(frozen=True, eq=False)
 class _Variant:
@@ -244,9 +241,10 @@ def cross_validate(
     """
     data, adata = writable(data, table_key, copy=copy)
     stored = fits.StoredFit.read(adata, key)
+    penalties: list[float | str] = ["auto", 0]
     forms = [
         stored.params._replace(degree=degree, transform=transform, penalty=penalty).settings()
-        for degree, transform, penalty in product(degrees, transforms, ("auto", 0))
+        for degree, transform, penalty in product(degrees, transforms, penalties)
     ]
     if not forms:
         raise ValueError("Give at least one degree and one transform.")

@@ -1,0 +1,73 @@
+"""The same jobs done with scipy, statsmodels and scikit-learn, as fast as we know how."""
+
+import warnings
+
+import numpy as np
+import statsmodels.api as sm
+from scipy.integrate import solve_ivp
+from scipy.spatial import cKDTree
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import PolynomialFeatures
+
+from tissuedyn._core.terms import terms
+
+
+def count(cells, radius=80):
+    xy, labels = cells.obsm["spatial"], cells.obs["cell_type"].cat.codes.to_numpy(np.int64)
+    n_types, image = len(cells.obs["cell_type"].cat.categories), cells.obs["image"].cat.codes.to_numpy()
+    counts = np.empty((cells.n_obs, n_types))
+    order = np.argsort(image, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(image[order])) + 1):
+        own, size = labels[rows], len(rows) * n_types
+        tree = cKDTree(xy[rows], balanced_tree=False, compact_nodes=False)
+        a, b = tree.query_pairs(radius, output_type="ndarray").T
+        counts[rows] = (
+            np.bincount(a * n_types + own[b], minlength=size) + np.bincount(b * n_types + own[a], minlength=size)
+        ).reshape(-1, n_types)
+    counts[np.arange(cells.n_obs), labels] += 1
+    return counts
+
+
+def designs(cells, types, degree, log=False):
+    """Make each type's features and labels, one type at a time; the peers' times leave this out."""
+    counts = cells.obsm["neighborhood"][types].to_numpy()
+    for name in types:
+        rows = (cells.obs["cell_type"] == name).to_numpy() & ~np.isnan(counts[:, 0])
+        own = np.log2(1 + counts[rows]) if log else counts[rows]
+        yield PolynomialFeatures(degree).fit_transform(own), cells.obs["dividing"].to_numpy(float)[rows]
+
+
+def statsmodels_fit(features, labels, start=None):
+    with warnings.catch_warnings(action="ignore"):
+        return sm.Logit(labels, features, check_rank=False).fit(start, disp=0).params
+
+
+def sklearn_fit(features, labels):
+    """Use newton-cholesky: the other solvers are slower to the same answer on these features."""
+    with warnings.catch_warnings(action="ignore"):
+        return (
+            LogisticRegression(C=np.inf, solver="newton-cholesky", fit_intercept=False).fit(features, labels).coef_[0]
+        )
+
+
+def velocity(model):
+    """Write a polynomial model's right-hand side in plain numpy."""
+    dynamics = model._dynamics
+    rate, death = dynamics.division, dynamics.death.values
+    recipe = terms(len(death), rate.degree)
+    assert rate.degree <= 2
+    left, right = recipe.parent.astype(int), np.where(recipe.degree > 0, recipe.factor.astype(int) + 1, 0)
+
+    def function(_, x):
+        z = np.concatenate(([1.0], np.log2(1 + np.abs(x)) if rate.log else x))
+        crowding = np.minimum(dynamics.crowding * (x / dynamics.max_counts) ** 8, 0.5) if limited else 0
+        return x * (np.minimum(expit(rate.coefficients @ (z[left] * z[right])), rate.cap) - death - crowding)
+
+    limited = dynamics.crowding.any()
+    return function
+
+
+def ode(model, initial, times, rtol=1e-6, method="RK45"):
+    function, span = velocity(model), (times[0], times[-1])
+    return np.array([solve_ivp(function, span, start, method, times, rtol=rtol, atol=1e-12).y.T for start in initial])

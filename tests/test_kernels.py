@@ -1,0 +1,69 @@
+"""Every compiled kernel on a tiny input. With NUMBA_DISABLE_JIT=1 this also measures their coverage."""
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+import statsmodels.api as sm
+from scipy.spatial.distance import cdist
+
+import tissuedyn as td
+
+pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar")  # the random streams wrap round
+
+FRAME = shapely.box(0, 0, 300, 300).difference(shapely.box(120, 120, 180, 180))
+
+
+def scattered(n_types, n_cells=300):
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(0, 300, (n_cells, 2))
+    xy = xy[shapely.contains_xy(FRAME, *xy.T)]
+    obs = {"cell_type": rng.integers(0, n_types, len(xy)), "dividing": rng.random(len(xy)) < 0.3}
+    obs["patient"] = rng.integers(0, 8, len(xy))
+    return ad.AnnData(obs=pd.DataFrame(obs, np.arange(len(xy)).astype(str)), obsm={"spatial": xy})
+
+
+@pytest.mark.parametrize("tissue", ["hull", "box", FRAME])
+def test_counts_and_edges(tissue):
+    cells = scattered(12)
+    td.tl.neighborhoods(cells, "cell_type", library_key=None, um_per_unit=1, tissue=tissue)
+    xy, own = cells.obsm["spatial"], np.eye(12)[cells.obs["cell_type"]]
+    points = shapely.multipoints(xy)
+    outline = {"hull": points.convex_hull, "box": points.envelope}.get(tissue, FRAME)
+    discs = shapely.buffer(shapely.points(xy), 80, quad_segs=128)
+    share = shapely.area(shapely.intersection(discs, outline)) / shapely.area(discs)
+    expected = ((cdist(xy, xy) < 80) @ own - own) / share[:, None] + own
+    np.testing.assert_allclose(cells.obsm["neighborhood"], expected, rtol=1e-4)
+
+
+def test_regression():
+    cells = scattered(2)
+    td.tl.neighborhoods(cells, "cell_type", library_key=None, um_per_unit=1)
+    td.tl.fit(cells, ["0"], patient_key="patient", penalty=0, transform=None)
+    own = cells[cells.obs["cell_type"] == 0]
+    reference = sm.Logit(own.obs["dividing"].to_numpy(), own.obsm["neighborhood"][["0"]].to_numpy() ** [0, 1, 2]).fit(
+        disp=0
+    )
+    np.testing.assert_allclose(cells.uns["osdr"]["coefficients"]["estimate"], reference.params, rtol=1e-6)
+    td.tl.bootstrap(cells, 3, n_steps=2)
+    assert cells.uns["osdr"]["bootstrap"]["params"]["n_failed"] == 0
+
+
+def test_integration():
+    model = td.Model.from_functions(["A"], lambda n: 0.5 + 0 * n, death=0)
+    with pytest.warns(UserWarning, match="cap"):
+        run = td.sim.ode(model, n_steps=60, initial=[1]).X[:, 0]
+    np.testing.assert_allclose(run[:20], np.exp(0.5 * np.arange(20)), rtol=1e-4)
+    assert np.isnan(run[-1])
+
+
+@pytest.mark.parametrize("border", ["conserve", "absorb"])
+def test_tissue_step(border):
+    model = td.Model.polynomial(
+        ["A"], [[-1], [-1]], death=0.2, degree=0, states={"A": ["on", "off"]}, state_coefficients=[[1], [0]]
+    )
+    cells = td.sim.tissue(model, n_steps=2, initial=[60], size=FRAME, motility=30, border=border, rng=0)
+    assert shapely.contains_xy(FRAME, *cells.obsm["spatial"].T).all()
+    assert (cells.obs["parent_id"] >= 0).any()
+    assert (cells.obs["state"] == "on").mean() == pytest.approx(0.73, abs=0.07)
