@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from matplotlib.collections import LineCollection
-from test_pl import ACTIVE, QUIET, A, B, C, analysed, artist, legend, logs, noise, notes, rows
+from test_pl import ACTIVE, QUIET, A, B, C, analysed, artist, legend, logs, noise, notes, prepared, rows
 
 import tissuedyn as td
 
@@ -92,6 +92,16 @@ def test_only_the_largest_of_many_terms_are_shown():
     ax = td.pl.coefficients(model, "type 0", terms=True)
     np.testing.assert_allclose(values(ax)[0], coefficients[0, 15:])
     assert ax.get_xticklabels()[-2].get_text() == "type 7 × type 8"
+
+
+def test_a_marginal_p_value_among_many_is_flagged():
+    adata = analysed()[analysed().obs["arm"] == "late"].copy()
+    adata.obs["cell_type"] = (np.arange(adata.n_obs) % 5).astype(str)
+    td.tl.fit(prepared(adata), degree=1)
+    summary = adata.uns["osdr"]["summary"]
+    for pvalue, flagged in ((0.03, True), (0.001, False)):
+        summary[["pvalue", "heldout_gain"]] = pvalue, 0.01
+        assert ("can well be chance" in notes(td.pl.coefficients(adata))) == flagged
 
 
 def test_types_without_an_effect_are_marked():

@@ -18,6 +18,7 @@ from tissuedyn.pl._source import Source
 _RATES = {"division": "division", "death": "death", "state": "state_weights"}
 _MAX_ROWS = 30  # estimates, beyond which intervals give way to a matrix
 _MAX_TERMS = 40
+_MANY_TESTS = 5
 
 
 class _Row(NamedTuple):
@@ -26,6 +27,7 @@ class _Row(NamedTuple):
     name: str
     text: str
     doubtful: bool
+    pvalue: float
     values: np.ndarray
     interval: np.ndarray  # low and high by columns; NaN without a bootstrap
 
@@ -104,6 +106,9 @@ def coefficients(
     method, alerts = _uncertainty.describe(source)
     if any(row.doubtful for row in rows):
         alerts.append(f"{'Grey' if as_rows else 'Hatched'}: no neighbourhood effect shown across {source.unit}.")
+    n_tests = len(_subjects(source, rate, None))
+    if n_tests >= _MANY_TESTS and any(not row.doubtful and row.pvalue * n_tests >= ALPHA for row in rows):
+        alerts.append(f"With {n_tests} tests, a p-value above {ALPHA / n_tests:.2g} can well be chance.")
     remarks += method + ["* The interval excludes zero."] * (bool(method) and not as_rows)
     size = _charts.rows_size(len(rows) * len(columns)) if as_rows else _charts.matrix_size((len(rows), len(columns)))
     with _figure.panel(ax, size) as axes:
@@ -155,14 +160,14 @@ def _row(source: Source, rate: str, function: Any, subject: int, reference: int 
         draws = getattr(resamples.models, _RATES[rate]).coefficients.reshape(resamples.n, -1, len(beta))[:, output]
         interval = resamples.interval(draws @ slopes, values)
     if evidence is None:
-        return _Row(name, text, False, values, interval)
+        return _Row(name, text, False, np.nan, values, interval)
     if (summary := source.optional(table_name(rate, "summary"))) is None:  # a model knows only each type's verdict
         p, shown = evidence.pvalue[layout.type_of[subject]], evidence.has_effect[layout.type_of[subject]]
     else:
         p, gain = summary.loc[name, ["pvalue", "heldout_gain"]]
         shown = p < ALPHA and not gain <= 0
     verdict = _style.pvalue(p) + (", no held-out gain" if p < ALPHA and not shown else "")
-    return _Row(name, f"{text} ({verdict})", not shown, values, interval)
+    return _Row(name, f"{text} ({verdict})", not shown, p, values, interval)
 
 
 def _matrix(ax: Axes, rows: list[_Row], columns: list[str]) -> Any:

@@ -68,6 +68,7 @@ def division_map(
             if len(names) == 1:
                 one.plot(grid[0], rate, color=source.colors[name], linewidth=2)
                 one.axhline(mean, color=_style.DOUBT, linestyle="--", linewidth=0.8)
+                one.set_ylim(bottom=0)
                 _style.label(one, y="Observed division (%)")
             else:
                 remarks += _rate_map(one, plane, axis, grid, rate, mean)

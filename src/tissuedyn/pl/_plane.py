@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from tissuedyn._core.dynamics import Dynamics
-from tissuedyn._core.evidence import NEAR
+from tissuedyn._core.evidence import NEAR, Evidence
 from tissuedyn._core.rates import log_counts, raw_counts
 from tissuedyn._data import checks
 from tissuedyn._data.storage import escape
@@ -84,13 +84,25 @@ class Plane:
         """Compute each axis's net growth, by this model or by another with the same types held."""
         return (dynamics or self.dynamics).growth(self.counts(points), member)[:, self.order].reshape(points.shape)
 
+    @cached_property
+    def _sample(self) -> Evidence | None:
+        """The sampled cells by the axes, and by a last count that is zero near the section and far from it elsewhere.
+
+        Searching for near cells in every held type anew is slow when there are many.
+        """
+        if (evidence := self.model._evidence) is None:
+            return None
+        gaps = np.abs(log_counts(evidence.counts) - log_counts(self.dynamics.held))  # NaN for the shown types
+        far = (gaps > NEAR).any(axis=1)
+        return replace(evidence, counts=np.column_stack((evidence.counts[:, self.types], raw_counts(2 * NEAR * far))))
+
     def covered(self, points: np.ndarray, axis: int) -> np.ndarray:
         """Tell where an axis's type has cells nearby. Each counts itself, so the nearest have at least one."""
-        if (evidence := self.model._evidence) is None:
+        if self._sample is None:
             return np.ones(points.shape[:-1], bool)
-        totals, own = self.dynamics.with_held(self.counts(points)), self.types[axis]
-        totals[:, own] = np.maximum(totals[:, own], 1)
-        return (evidence.coverage(totals, own) >= 1).reshape(points.shape[:-1])
+        counts = np.pad(raw_counts(points.reshape(-1, len(self.names))), ((0, 0), (0, 1)))
+        counts[:, axis] = np.maximum(counts[:, axis], 1)
+        return (self._sample.coverage(counts, self.types[axis]) >= 1).reshape(points.shape[:-1])
 
     def backed(self, points: np.ndarray) -> np.ndarray:
         """Tell where every type that is present has cells nearby."""
@@ -99,11 +111,9 @@ class Plane:
 
     def cells(self) -> np.ndarray:
         """Place the sampled cells of the shown types that lie near the section."""
-        if (evidence := self.model._evidence) is None:
+        if (sample := self._sample) is None:
             return np.zeros((0, len(self.names)))
-        logs = log_counts(evidence.counts[np.isin(evidence.cell_type, self.types)])
-        far = np.abs(logs - log_counts(self.dynamics.held)) > NEAR  # false for the shown types, whose value is NaN
-        return logs[~far.any(axis=1)][:, self.types]
+        return log_counts(sample.counts[np.isin(sample.cell_type, self.types) & (sample.counts[:, -1] == 0), :-1])
 
     def frame(self, ax: Axes, title: str | None = None) -> None:
         """Set the limits, ticks and labels."""

@@ -160,8 +160,9 @@ def notes(ax: Axes, remarks: Iterable[str] = (), alerts: Iterable[str] = ()) -> 
     above: Any = ax.xaxis.label if ax.axison and ax.name != "3d" else "axes fraction"
     width = int(np.clip(_LETTERS_PER_INCH * ax.bbox.width / ax.figure.dpi, 36, 90))
     for lines, color in ((alerts, ALERT), (remarks, "#555555")):
-        wrapped = (fill(line.replace("p = ", "p\0=\0"), width).replace("\0", " ") for line in lines)  # p-values whole
-        if text := "\n".join(wrapped):
+        # Neither a p-value nor a label such as PD-1 is split between lines.
+        wrapped = (fill(line.replace("p = ", "p\0=\0"), width, break_on_hyphens=False) for line in lines)
+        if text := "\n".join(wrapped).replace("\0", " "):
             above = ax.annotate(
                 text, (0, 0), (0, -5), xycoords=("axes fraction", above), textcoords="offset points",
                 va="top", fontsize="small", color=color, annotation_clip=False, **PLAIN,

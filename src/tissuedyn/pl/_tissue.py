@@ -149,7 +149,7 @@ def _stage(ax: Axes, scenes: list[Scene]) -> PathCollection:
     length, level = lengths[lengths <= span / 4][-1], high[1] + 0.04 * span
     ax.plot([low[0], low[0] + length], [level, level], color=_style.INK, linewidth=2.5, solid_capstyle="butt")
     text = f"{length:g} µm" if length < 1000 else f"{length / 1000:g} mm"
-    ax.annotate(text, (low[0] + length, level), (4, 0), textcoords="offset points", va="center", fontsize="small")
+    ax.annotate(text, (low[0] + length, level), (4, 2), textcoords="offset points", va="top", fontsize="small")
     ax.update_datalim([low, high])
     ax.margins(0.03)
     ax.set_aspect("equal", adjustable="datalim")
