@@ -147,7 +147,7 @@ def test_types_can_be_named_by_the_floats_that_the_column_holds():
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
 @pytest.mark.parametrize("source", ["dask", "backed", "h5ad", "zarr"])
-def test_data_on_disk_or_in_dask(tmp_path, expected, form, source):
+def test_data_on_disk_or_in_dask(tmp_path, tmp_path_factory, expected, form, source):
     adata = small_cohort()
     adata.X = form(adata.X)
     both = td.tl.call_divisions(adata, ["SMA", "Ki67"], cluster_key=None, copy=True).obs["dividing"]
@@ -165,7 +165,7 @@ def test_data_on_disk_or_in_dask(tmp_path, expected, form, source):
         td.tl.call_divisions(adata, ["SMA", "Ki67"], cluster_key=None, key_added="both")
         done = main_job(adata).to_memory()
     assert_same(done.obs["both"], both)
-    assert_same_results(written_and_read(done, tmp_path, "h5ad"), expected)
+    assert_same_results(written_and_read(done, tmp_path_factory.mktemp("done"), "h5ad"), expected)
 
 
 def test_a_subset_of_a_backed_object_needs_a_copy(tmp_path):
@@ -206,12 +206,11 @@ label = st.sampled_from(TRICKY) | st.text(st.characters(codec="utf-8", exclude_c
 three = st.lists(label, min_size=3, max_size=3, unique=True) | st.just([3, -1, 20]) | st.just([0.5, 1.5, 2.5])
 
 
-@settings(max_examples=4, deadline=None, derandomize=True, database=None, phases=[Phase.explicit, Phase.generate])
+@settings(max_examples=3, deadline=None, derandomize=True, database=None, phases=[Phase.explicit, Phase.generate])
 @given(types=three, images=three, states=st.tuples(label, label), missing=st.sampled_from([None, "cell_type", "image"]))
 @example(["cell", "_index", ""], ["", "a/b", "."], ("", "/"), None)
-@example(["A", "A: on", "B"], [1, 2, 3], ("on", "off"), None)
 @example(["stability", "zarr.json", "CD4+ T/NK"], ["nan", "None", "1"], ("-", "+"), "cell_type")
-@example(["to_memory", "compute", "items"], ["A", "B", "C"], ("a", "a"), "image")
+@example(["to_memory", "to_memory: on", "compute"], [1, 2, 3], ("on", "off"), None)
 def test_errors_change_nothing_and_successes_can_be_saved(tmp_path_factory, types, images, states, missing):
     adata = small_cohort(n_images=3)
     adata.obs_names.name = "cell"

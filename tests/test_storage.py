@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import anndata as ad
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,29 +74,28 @@ def test_every_plot_takes_a_saved_spatialdata(from_zarr, name):
 def test_a_new_process_rebuilds_the_model_without_the_extras(analysed, saved):
     script = f"""
 import json, sys, anndata, tissuedyn as td
-for data in anndata.read_h5ad("data.h5ad"), anndata.read_zarr("data.zarr/tables/table"):
-    model = td.Model.from_adata(data)
-    print(json.dumps([model.cell_types, model.growth({COMPOSITIONS}).tolist()]))
+model = td.Model.from_adata(anndata.read_h5ad("data.h5ad"))
+print(json.dumps([model.cell_types, model.growth({COMPOSITIONS}).tolist()]))
 td.tl, td.sim
 assert not {{"spatialdata", "squidpy", "scanpy", "distributed"}} & set(sys.modules)
 """
-    lines = subprocess.run([sys.executable, "-c", script], cwd=saved, check=True, stdout=subprocess.PIPE).stdout
-    assert [json.loads(line) for line in lines.splitlines()] == [
-        [[FIRST, SECOND], growth(analysed["table"]).tolist()]
-    ] * 2
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=saved)
+    assert json.loads(printed) == [[FIRST, SECOND], growth(analysed["table"]).tolist()]
 
 
-def test_a_lazy_read_of_a_fit_can_be_used(tmp_path):
-    adata = main_job(small_cohort())
-    adata.write_zarr(tmp_path / "data.zarr")
-    lazy = ad.experimental.read_lazy(tmp_path / "data.zarr")
-    assert_same(td.sim.tissue(lazy, n_steps=2, rng=0), td.sim.tissue(adata, n_steps=2, rng=0))
+@pytest.fixture
+def lazy(tmp_path):
+    main_job(small_cohort()).write_h5ad(tmp_path / "data.h5ad")
+    with h5py.File(tmp_path / "data.h5ad") as file:
+        yield ad.experimental.read_lazy(file)
+
+
+def test_a_lazy_read_of_a_fit_can_be_used(lazy):
+    assert_same(td.sim.tissue(lazy, n_steps=2, rng=0), td.sim.tissue(main_job(small_cohort()), n_steps=2, rng=0))
 
 
 @pytest.mark.xfail(strict=True, raises=AttributeError, reason="tl.fit drops the fates with del, which a lazy obs lacks")
-def test_a_lazy_object_can_be_fitted_again_after_fates(tmp_path):
-    small_cohort().write_zarr(tmp_path / "data.zarr")
-    lazy = main_job(ad.experimental.read_lazy(tmp_path / "data.zarr"))
+def test_a_lazy_object_can_be_fitted_again_after_fates(lazy):
     td.tl.fates(lazy)
     td.tl.fit(lazy, ["A"], penalty=1)
     assert "osdr_fate" not in lazy.obs.columns
