@@ -1,6 +1,7 @@
 """Plots of the labels, the neighbourhoods and the fitted rates."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.collections import LineCollection
 from test_pl import ACTIVE, QUIET, A, B, C, analysed, artist, legend, logs, noise, notes, prepared, rows
@@ -96,7 +97,7 @@ def test_only_the_largest_of_many_terms_are_shown():
 
 def test_a_marginal_p_value_among_many_is_flagged():
     adata = analysed()[analysed().obs["arm"] == "late"].copy()
-    adata.obs["cell_type"] = (np.arange(adata.n_obs) % 5).astype(str)
+    adata.obs["cell_type"] = pd.Categorical.from_codes(np.arange(adata.n_obs) % 5, list("abcde"))
     td.tl.fit(prepared(adata), degree=1)
     summary = adata.uns["osdr"]["summary"]
     for pvalue, flagged in ((0.03, True), (0.001, False)):
