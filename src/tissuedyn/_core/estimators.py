@@ -1,7 +1,7 @@
 """Rates from any classifier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from tissuedyn._core.rates import log_counts, raw_counts
 _SPACING = 0.5  # log2 units between the nodes on which a staircase is smoothed
 _WINDOW = 1.0  # log2 units over which it is averaged around each
 _N_PROBES = 32
+_MAX_REMEMBERED = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,19 +21,28 @@ class Chance:
 
     classifier: Any
     smoothed: bool = False
+    _known: dict[bytes, float] = field(default_factory=dict)  # by node: a solver asks for the same ones again
 
     def __call__(self, counts: np.ndarray) -> np.ndarray:
         """Evaluate."""
         if not self.smoothed:
             return self.classifier.predict_proba(counts)[:, 1]
         corners, weights = _simplex(log_counts(counts) / _SPACING)
-        nodes, node_of = np.unique(corners.reshape(-1, counts.shape[1]), axis=0, return_inverse=True)
-        centres = _SPACING * nodes[:, None]
-        offsets = spread_points(_N_PROBES // 2, counts.shape[1]) - 0.5
+        corners = corners.astype(np.int16, order="C")
+        nodes, node_of = np.unique(corners.view(f"V{2 * counts.shape[1]}").ravel(), return_inverse=True)
+        chance = np.array([self._known.get(node, np.nan) for node in nodes.tolist()])
+        if (new := np.isnan(chance)).any():
+            chance[new] = self._average(_SPACING * nodes[new].view(np.int16).reshape(-1, 1, counts.shape[1]))
+            if len(self._known) < _MAX_REMEMBERED:
+                self._known.update(zip(nodes[new].tolist(), chance[new].tolist(), strict=True))
+        return (chance[node_of.reshape(weights.shape)] * weights).sum(axis=1)
+
+    def _average(self, centres: np.ndarray) -> np.ndarray:
+        offsets = spread_points(_N_PROBES // 2, centres.shape[2]) - 0.5
         # The window narrows towards an axis, so that an absent type stays absent.
         probes = centres + np.vstack((offsets, -offsets)) * np.minimum(_WINDOW, 2 * centres)
-        chance = Chance(self.classifier)(raw_counts(probes).reshape(-1, counts.shape[1]))
-        return (chance.reshape(len(nodes), -1).mean(axis=1)[node_of.reshape(weights.shape)] * weights).sum(axis=1)
+        chance = Chance(self.classifier)(raw_counts(probes).reshape(-1, centres.shape[2]))
+        return chance.reshape(len(centres), -1).mean(axis=1)
 
     def is_staircase(self, counts: np.ndarray) -> bool:
         """Tell whether the slopes at these compositions fall far short of the change that one more cell makes."""

@@ -116,7 +116,7 @@ def _starts(model: Dynamics, typical: np.ndarray | None) -> np.ndarray:
         initial = raw_counts(spread_points(32, n_types) * top)
         if typical is not None and len(typical):
             initial[:24] = typical[np.linspace(0, len(typical) - 1, 24).astype(int)] + 0.1
-        ends = integrate(model, initial, np.array([0, 3_000])).counts[:, -1]
+        ends = integrate(model, initial, np.array([0, 3_000]), tolerance=1e-3).counts[:, -1]
         starts += [np.where(ends > trace, ends, 0) for trace in (1e-4, 0.1)]
     return np.vstack(starts)
 

@@ -10,7 +10,6 @@ from tissuedyn._core.parallel import kernel
 MAX_DENSITY = 1e6
 """Cells per neighbourhood at which a trajectory has run away, and stops."""
 
-_TOLERANCE = 1e-6
 # Rates are at most one per step, so this is short enough for any smooth model; it ends chatter at a jump.
 _SHORTEST_STEP = 0.25
 
@@ -30,6 +29,7 @@ def integrate(
     member: np.ndarray | None = None,
     influx: np.ndarray | float = 0.0,
     removal: np.ndarray | float = 0.0,
+    tolerance: float = 1e-6,
 ) -> Solution:
     """Integrate from ``times[0]`` by the Dormand-Prince method."""
     from scipy.integrate import RK45
@@ -57,7 +57,7 @@ def integrate(
             trial = counts + step[:, None] * np.einsum("s,sij->ij", weights[:stage], stages[:stage])
             stages[stage] = velocity(trial)
         going = _advance(
-            counts, slope, now, step, trial, stages, RK45.E / _TOLERANCE, RK45.P, times, rows, n_saved, saved, stopped
+            counts, slope, now, step, trial, stages, RK45.E / tolerance, RK45.P, times, rows, n_saved, saved, stopped
         )
         if not going.all():
             rows, counts, slope, now, step = rows[going], counts[going], slope[going], now[going], step[going]
