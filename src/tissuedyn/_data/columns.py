@@ -62,10 +62,10 @@ def few_labels(adata: AnnData, key: str | None, what: str) -> Labels:
     """Read types or states, and refuse a column of ids or intensities before its values are sorted and named."""
     if key is None:
         return labels(adata, key)
-    values, remedy = column(adata, key).array, f"Check that {key!r} holds {what}, and merge rare or unused ones."
-    if isinstance(values, pd.Categorical):
-        within_limit(len(values.categories), MAX_TYPES, what, remedy)
-        return _as_labels(values)
+    values, remedy = column(adata, key), f"Check that {key!r} holds {what}, and merge rare or unused ones."
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        within_limit(len(values.dtype.categories), MAX_TYPES, what, remedy)
+        return _as_labels(values.array)
     codes, distinct = pd.factorize(values)
     within_limit(len(distinct), MAX_TYPES, what, remedy)
     return _as_labels(pd.Categorical(distinct).take(codes, allow_fill=True))

@@ -58,7 +58,7 @@ def in_micrometres(xy: np.ndarray, units: np.ndarray, image: np.ndarray) -> np.n
                 "image of its own; for one thin section, pass x and y alone."
             )
     xy = xy[:, :2] if (units == 1).all() else xy[:, :2] * units[image, None]
-    return np.require(xy, float, "CW")
+    return np.require(xy, float, ["C", "W"])
 
 
 def units(adata: AnnData, um_per_unit: Any, images: columns.Labels) -> np.ndarray:

@@ -35,7 +35,8 @@ def place(
         if isinstance(system, Mapping)
         else [system] * len(regions.names)
     )
-    xyz, systems = np.empty((adata.n_obs, 3)), {}
+    xyz = np.empty((adata.n_obs, 3))
+    systems: dict[int, str] = {}
     order, starts = group_rows(regions.codes, len(regions.names))
     for name, wanted, rows in zip(regions.names, chosen, np.split(order, starts[1:-1]), strict=True):
         if name not in sdata.shapes and name not in sdata.labels and name not in sdata.points:
