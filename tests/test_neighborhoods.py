@@ -96,7 +96,7 @@ def test_threads_do_not_change_corrected_counts(demo):
 
 
 def shares(polygon, points, radius=80):
-    borders = Borders.index(Outlines.join([polygon_edges(polygon)]), radius)
+    borders = Borders.of(Outlines.join([polygon_edges(polygon)]), radius)
     points = np.array(points, float)
     tissue = np.zeros(len(points), np.int32)
     assert contains(borders, tissue, points).all()
@@ -140,7 +140,7 @@ def test_disc_shares_equal_shapely(seed, origin, angle):
     scattered = rng.integers(0, 40, (40, 2)) * 8.0 + origin
     edges = rng.choice(polygon_edges(polygon), 10)
     inside = shapely.intersects_xy(polygon, *scattered.T)
-    borders = Borders.index(Outlines.join([polygon_edges(polygon)]), 80)
+    borders = Borders.of(Outlines.join([polygon_edges(polygon)]), 80)
     near = shapely.dwithin(polygon, shapely.points(scattered), 1e-7)
     np.testing.assert_array_equal(contains(borders, np.zeros(40, np.int32), scattered), near)
     points = np.vstack((scattered[inside], edges[:, :2], (edges[:, :2] + edges[:, 2:]) / 2))
@@ -155,7 +155,7 @@ def test_hull_equals_scipy(seed, width, unit, origin):
     hull = enclose(xy + origin, np.arange(len(xy)), np.array([0, len(xy)]), hull=True, n_jobs=1)
     assert hull.areas[0] == pytest.approx(expected.volume, rel=1e-7)
     assert np.hypot(*(hull.edges[:, 2:] - hull.edges[:, :2]).T).sum() == pytest.approx(expected.area, rel=1e-7)
-    assert contains(Borders.index(hull, 80), np.zeros(len(xy), np.int32), xy + origin).all()
+    assert contains(Borders.of(hull, 80), np.zeros(len(xy), np.int32), xy + origin).all()
 
 
 @pytest.mark.parametrize("tissue", ["hull", "box", FRAME])

@@ -12,6 +12,7 @@ from tissuedyn._core.parallel import chunks, kernel, threaded
 MIN_SHARE = 0.02
 """Share of a disc below which the tissue is a sliver, and rescaled counts would be noise."""
 
+_BLOCK = 256
 _MAX_SLABS = 1024
 _ON_BORDER = 1e-6  # um
 
@@ -26,7 +27,7 @@ class Borders(NamedTuple):
     radius: float
 
     @classmethod
-    def index(cls, outlines: Outlines, radius: float) -> "Borders":
+    def of(cls, outlines: Outlines, radius: float) -> "Borders":
         """File the edges of outlines."""
         n_tissues = len(outlines.starts) - 1
         step = outlines.edges[:, 2:] - outlines.edges[:, :2]
@@ -52,18 +53,17 @@ class Borders(NamedTuple):
 
 
 @kernel
-def _nearby_edges(borders: Borders, tissue: int, y: float) -> tuple[int, int]:
+def _slab(borders: Borders, tissue: int, y: float) -> int:
     slab = borders.first_slab[tissue] + int(max((y - borders.bounds[tissue, 1]) * borders.bounds[tissue, 4], 0.0))
-    slab = min(slab, borders.first_slab[tissue + 1] - 1)
-    return borders.slab_starts[slab], borders.slab_starts[slab + 1]
+    return min(slab, borders.first_slab[tissue + 1] - 1)
 
 
 @kernel
 def is_inside(borders: Borders, tissue: int, x: float, y: float) -> bool:
     """Tell whether a point lies in the tissue or on its border."""
     edges, inside = borders.edges, False
-    first, last = _nearby_edges(borders, tissue, y)
-    for e in range(first, last):
+    slab = _slab(borders, tissue, y)
+    for e in range(borders.slab_starts[slab], borders.slab_starts[slab + 1]):
         ax, ay, bx, by = edges[e, 0] - x, edges[e, 1] - y, edges[e, 2] - x, edges[e, 3] - y
         offset = ax * edges[e, 5] - ay * edges[e, 4]
         if abs(offset) < _ON_BORDER and ax * bx + ay * by < _ON_BORDER:
@@ -82,49 +82,75 @@ def contains(borders: Borders, tissue: np.ndarray, xy: np.ndarray) -> np.ndarray
 
 
 @kernel
-def _disc_shares(borders: Borders, tissue: np.ndarray, xy: np.ndarray, shares: np.ndarray) -> None:
-    """Compute the exact share of each point's disc that lies in its tissue.
+def _slabs(borders: Borders, tissue: np.ndarray, xy: np.ndarray, slabs: np.ndarray) -> None:
+    for i in range(len(xy)):
+        slabs[i] = _slab(borders, max(tissue[i], 0), xy[i, 1])
+
+
+@kernel
+def _clip(edge: np.ndarray, radius: float, x: np.ndarray, y: np.ndarray, sums: np.ndarray) -> None:
+    """Clip one edge to many discs, without branches so that the loop vectorises.
+
+    `sums` holds, per disc, the real and imaginary parts of the arcs' product, and twice the triangles' area.
+    """
+    x0, y0, x1, y1, ux, uy = edge[0], edge[1], edge[2], edge[3], edge[4], edge[5]
+    real, imag, triangles, reach = sums[0], sums[1], sums[2], radius * radius
+    turn = complex(ux / radius, uy / radius)
+    for i in range(len(x)):
+        ax, ay, bx, by = x0 - x[i], y0 - y[i], x1 - x[i], y1 - y[i]
+        offset, start, stop = ax * uy - ay * ux, ax * ux + ay * uy, bx * ux + by * uy
+        enters, leaves = ax * ax + ay * ay >= reach, bx * bx + by * by >= reach
+        cuts = ~(enters & leaves) | ((start < 0) & (stop > 0) & (offset * offset < reach))
+        half_chord = math.sqrt(abs(reach - offset * offset))
+        arcs = complex(real[i], imag[i])
+        arcs *= complex(-half_chord, -offset) * turn if cuts & enters else 1 + 0j
+        arcs *= complex(half_chord, offset) * turn.conjugate() if cuts & leaves else 1 + 0j
+        real[i], imag[i] = arcs.real, arcs.imag
+        triangles[i] += (
+            offset * ((half_chord if leaves else stop) - (-half_chord if enters else start)) if cuts else 0.0
+        )
+
+
+@kernel
+def _clip_slabs(borders: Borders, first_slab: int, starts: np.ndarray, rows: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    x, y, sums = np.empty(_BLOCK), np.empty(_BLOCK), np.empty((3, _BLOCK))
+    result = np.empty((3, len(rows)))
+    for slab in range(len(starts) - 1):
+        for start in range(starts[slab], starts[slab + 1], _BLOCK):
+            size = min(_BLOCK, starts[slab + 1] - start)
+            padded = (size + 7) & -8
+            for i in range(padded):
+                row = np.uint64(rows[start + min(i, size - 1)])
+                x[i], y[i], sums[0, i], sums[1, i], sums[2, i] = xy[row, 0], xy[row, 1], 1.0, 0.0, 0.0
+            for edge in range(borders.slab_starts[first_slab + slab], borders.slab_starts[first_slab + slab + 1]):
+                _clip(borders.edges[edge], borders.radius, x[:padded], y, sums)
+            for part in range(3):
+                for i in range(size):
+                    result[part, np.uint64(start + i)] = sums[part, i]
+    return result
+
+
+def disc_shares(borders: Borders, tissue: np.ndarray, xy: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """Compute the exact share of each cell's disc that lies in its tissue, which must hold the cell and have an area.
 
     By Green's theorem the area is the triangles under the clipped edges plus the sector of the arcs that lie in
     the tissue. The arcs run from where the border leaves the disc to where it enters, so their total angle is
     the argument of one complex product. That gives the share modulo one, which is all that is needed, and it
     holds for a point on an edge or a corner too.
     """
-    edges, radius = borders.edges, borders.radius
-    reach = radius * radius
-    for i in range(len(xy)):
-        first, last = _nearby_edges(borders, max(tissue[i], 0), xy[i, 1])
-        arcs, triangles = 1 + 0j, 0.0
-        for e in range(np.uint64(first), np.uint64(last)):
-            ax, ay, ux, uy = edges[e, 0] - xy[i, 0], edges[e, 1] - xy[i, 1], edges[e, 4], edges[e, 5]
-            offset = ax * uy - ay * ux
-            if abs(offset) > radius * (1 + 1e-9):
-                continue
-            bx, by = edges[e, 2] - xy[i, 0], edges[e, 3] - xy[i, 1]
-            start, stop = ax * ux + ay * uy, bx * ux + by * uy
-            enters, leaves = ax * ax + ay * ay >= reach, bx * bx + by * by >= reach
-            if enters and leaves and not start < 0 < stop:
-                continue
-            half_chord = math.sqrt(max(reach - offset * offset, 0.0))
-            if enters:
-                start = -half_chord
-                arcs *= complex(start, -offset) * complex(ux / radius, uy / radius)
-            if leaves:
-                stop = half_chord
-                arcs *= complex(stop, offset) * complex(ux / radius, -uy / radius)
-            triangles += offset * (stop - start)
-        shares[i] = 1.0
-        if triangles != 0 or arcs != 1:
-            share = (math.atan2(arcs.imag, arcs.real) + triangles / reach) / (2 * math.pi)
-            share -= math.floor(share)
-            if 1e-12 < share < 1 - 1e-12:
-                shares[i] = share
-
-
-def disc_shares(borders: Borders, tissue: np.ndarray, xy: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """Compute the share of each cell's disc that lies in its tissue, which must hold the cell and have an area."""
     shares = np.empty(len(xy))
-    threaded(lambda part: _disc_shares(borders, tissue[part], xy[part], shares[part]), chunks(len(xy)), n_jobs)
+
+    def compute(part: slice) -> None:
+        slabs = np.empty(len(shares[part]), np.int32)
+        _slabs(borders, tissue[part], xy[part], slabs)
+        first = int(slabs.min())
+        rows, starts = group_rows(slabs - first, slabs.max() - first + 1)
+        real, imag, triangles = _clip_slabs(borders, first, starts, rows, xy[part])
+        share = (np.arctan2(imag, real) + triangles / borders.radius**2) / (2 * np.pi)
+        share -= np.floor(share - 1e-12)
+        shares[part][rows] = np.where(share < 1 - 1e-12, share, 1)
+
+    threaded(compute, chunks(len(xy)) if len(xy) else [], n_jobs)
     return shares
 
 

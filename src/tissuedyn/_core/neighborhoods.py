@@ -43,7 +43,7 @@ def correct_edges(counts: np.ndarray, snapshot: Snapshot, radius: float, edge: E
     """Rescale the cells whose disc leaves the tissue, or set them to NaN, in place."""
     if edge == "none":
         return
-    shares = disc_shares(Borders.index(snapshot.outlines, radius), snapshot.image, snapshot.xy, n_jobs)
+    shares = disc_shares(Borders.of(snapshot.outlines, radius), snapshot.image, snapshot.xy, n_jobs)
     if edge == "rescale":
         rescale(counts, snapshot.population, shares, n_jobs)
     unusable = shares < (MIN_SHARE if edge == "rescale" else 1)

@@ -45,7 +45,7 @@ class Tissues:
     borders: Borders = field(init=False)
 
     def __post_init__(self) -> None:
-        self.borders = Borders.index(self.outlines, self.radius)
+        self.borders = Borders.of(self.outlines, self.radius)
 
     def census(self) -> np.ndarray:
         """Count each tissue's populations."""

@@ -112,7 +112,7 @@ def write(
 
 def inside(image: np.ndarray, xy: np.ndarray, outlines: Outlines, radius: float) -> np.ndarray:
     """Take cells that lie outside their outline out of their image."""
-    return np.where(contains(Borders.index(outlines, radius), image, xy), image, np.int32(-1))
+    return np.where(contains(Borders.of(outlines, radius), image, xy), image, np.int32(-1))
 
 
 @dataclass(frozen=True, eq=False)
