@@ -82,7 +82,7 @@ def assert_same(left, right, where=""):
         assert left.shape == right.shape, where
         known = ~np.asarray(pd.isna(left))
         np.testing.assert_array_equal(known, ~np.asarray(pd.isna(right)), where)
-        assert left[known].tolist() == right[known].tolist(), where
+        np.testing.assert_array_equal(left[known].astype(object), right[known].astype(object), where)
 
 
 def written_and_read(adata, folder, suffix):

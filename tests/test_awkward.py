@@ -105,9 +105,8 @@ def test_joined_cohorts_whose_images_share_names_are_noticed():
 def test_images_without_an_area_are_left_out(expected, tissue):
     line = np.arange(30)[:, None] * [3.0, 4.0 * (tissue == "hull")]
     images = categorical(["one", "two", "two", *["line"] * 30])
-    slivers = cells_at([[0, 0], [1, 1], [9, 9], *line], cell_type=categorical(["A"] * 33), image=images)
-    adata = ad.concat([expected, slivers], join="outer", index_unique="-")
-    adata = cells_at(adata.obsm["spatial"], **{key: adata.obs[key].array for key in ("cell_type", "image", "dividing")})
+    slivers = cells_at([[0, 0], [1, 1], [9, 9], *line], cell_type="A", image=images, dividing=False)
+    adata = ad.concat([ad.AnnData(obs=expected.obs, obsm=expected.obsm), slivers], index_unique="-")
     td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1, tissue=tissue)
     td.tl.fit(adata, ["A", "B"], penalty=1)
     assert adata.obsm["neighborhood"].isna().all(axis=1).tolist() == [False] * expected.n_obs + [True] * 33

@@ -7,13 +7,14 @@ import time
 from pathlib import Path
 
 import joblib
+import numba
 import pytest
 from analyses import ANALYSES, awkward_cohort, fit
 from distributed import Client, LocalCluster
 from small_cohorts import assert_same
 
 import tissuedyn as td
-from tissuedyn._core.parallel import distributed
+from tissuedyn._core.parallel import distributed, kernel
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +81,13 @@ def test_the_data_are_sent_once_and_every_worker_shares_the_work(client):
     assert values == tuple(range(1_000_000, 1_000_016))
     assert len(sent) == 1
     assert set(workers) == set(client.run(os.getpid).values())
+
+
+def test_a_kernel_runs_where_numba_has_nowhere_to_cache_it():
+    double = eval("lambda x: 2 * x")  # without a source file, numba fails as it does in a read-only container
+    with pytest.raises(RuntimeError, match="no locator"):
+        numba.njit(cache=True)(double)
+    assert kernel(double)(21) == 42
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import shapely
 import spatialdata as sd
+import squidpy as sq
 from geopandas import GeoDataFrame
 from small_cohorts import assert_same, categorical, growth, main_job, small_cohort
 from spatialdata.models import Image2DModel, Labels2DModel, PointsModel, ShapesModel, TableModel
@@ -123,6 +124,18 @@ def test_each_image_may_have_its_own_coordinate_system(pair):
         sdata, coordinate_system={"image_0": "double", "image_1": "image_1"}, um_per_unit={"image_0": 0.5, "image_1": 1}
     )
     assert_same_counts(sdata, pair)
+
+
+def test_squidpy_on_a_shuffled_table_does_not_mislead_the_counts(pair):
+    """It takes centroids in the element's order, and so stores other cells' coordinates and their graph."""
+    adata = pair[:250].copy()
+    sdata = as_spatialdata(adata)
+    systems = {"image_0": "global"}
+    sq.gr.spatial_neighbors_radius(sdata, radius=80, elements_to_coordinate_systems=systems, table_key="table")
+    with pytest.raises(ValueError, match="not the graph of all pairs"):
+        count(sdata, connectivity_key="spatial")
+    count(sdata), count(adata)
+    assert_same_counts(sdata, adata)
 
 
 def test_ids_may_be_text(pair):
