@@ -1,7 +1,7 @@
 """The public model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from tissuedyn import _recipes
 from tissuedyn._core import fixed_points
 from tissuedyn._core.dynamics import Dynamics
 from tissuedyn._core.evidence import Evidence
-from tissuedyn._data import checks
+from tissuedyn._data import checks, palettes
 from tissuedyn._data.containers import Data, table
 from tissuedyn._data.fits import StoredFit
 from tissuedyn._data.tables import fixed_point_table
@@ -43,6 +43,7 @@ class Model:
     _dynamics: Dynamics
     _evidence: Evidence | None = None
     _radius: float | None = None
+    _colors: Mapping[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         extras = {"states": list(self.states), "held": self.held}
@@ -179,7 +180,12 @@ class Model:
             The table of a SpatialData, by default its only one.
         """
         fit = StoredFit.read(table(data, table_key), key)
-        return cls(fit.dynamics, fit.evidence, fit.params.radius)
+        return cls(
+            fit.dynamics,
+            fit.evidence,
+            fit.params.radius,
+            palettes.counted_colors(fit.adata, fit.params.neighborhood_key),
+        )
 
     @classmethod
     def polynomial(
@@ -321,8 +327,3 @@ class Model:
         Model(['Fibroblast', 'Macrophage'])
         """
         return cls(*_recipes.estimated(table(data, table_key), estimator, cell_types, **fit_options))
-
-
-def as_model(data: "Data | Model", key: str, table_key: str | None) -> Model:
-    """Take a model as it is, or rebuild it from fitted data."""
-    return data if isinstance(data, Model) else Model.from_adata(data, key, table_key=table_key)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from tissuedyn._core import estimators, fitting
+from tissuedyn._core import assembly, estimators, fitting
 from tissuedyn._core.dynamics import Dynamics
 from tissuedyn._core.estimation import MIN_EVENTS
 from tissuedyn._core.evidence import Evidence
@@ -108,8 +108,8 @@ def written(layout: Layout, division: Rate, death: Rate, state_weights: Rate | N
         _SEARCH_LIMIT if max_counts is None else max_counts, layout.subjects, "max_counts", strict=True
     )
     limits = np.maximum(2 * top @ layout.membership * (max_counts is not None), _SEARCH_LIMIT)
-    extent = fitting.Extent(top, limits, np.full(len(layout.types), np.nan))
-    return fitting.assemble(layout, division, death, state_weights, extent, None if max_counts is None else "boundary")
+    extent = assembly.Extent(top, limits, np.full(len(layout.types), np.nan))
+    return assembly.assemble(layout, division, death, state_weights, extent, None if max_counts is None else "boundary")
 
 
 def estimated(adata: AnnData, estimator: Any, cell_types: Any, **options: Any) -> tuple[Dynamics, Evidence, float]:
@@ -132,13 +132,13 @@ def estimated(adata: AnnData, estimator: Any, cell_types: Any, **options: Any) -
         [samples["division", i].labels.sum() / max(len(samples["division", i].labels), 1) for i in subjects]
     )
     death = (
-        fitting.constant_death(mean_division, settings.death)
+        assembly.constant_death(mean_division, settings.death)
         if cohort.dying is None
         else rate("death", subjects, per_step=settings.death_per_step)
     )
     weights = rate("state", layout.stateful.tolist(), as_odds=True) if len(layout.stateful) else None
-    extent = fitting.measure_extent(cohort, settings.max_density, None)
-    model = fitting.assemble(layout, rate("division", subjects), death, weights, extent, settings.max_density)
+    extent = assembly.measure_extent(cohort, settings.max_density, None)
+    model = assembly.assemble(layout, rate("division", subjects), death, weights, extent, settings.max_density)
     signs = random_signs(cohort.n_patients, np.random.default_rng(0))
     pvalues = {
         key: patient_pvalue(fitting.set_up(cohort, settings, key, None), signs)

@@ -27,40 +27,56 @@ def grow(n_patients, rng, model=HELP, **options):
     return counted(td.sim.cohort(model, n_images=2 * n_patients, images_per_patient=2, rng=rng, **options))
 
 
+def differing(n_patients, differ_in, rng):
+    """Grow patients whose turnover differs, which also shapes their tissue, or whose marker alone does."""
+    cells = grow(n_patients, rng, patient_sd=0.7 * (differ_in == "turnover"))
+    if differ_in == "marker":
+        factor = rng.lognormal(-(0.7**2) / 2, 0.7, n_patients)[cells.obs["patient"].cat.codes]
+        rates = HELP.division(cells.obsm["neighborhood"])[np.arange(cells.n_obs), cells.obs["cell_type"].cat.codes]
+        cells.obs["dividing"] = rng.random(cells.n_obs) < factor * rates
+    td.tl.fit(cells, patient_key="patient")
+    return cells
+
+
+def covers(table, truth):
+    return np.mean((table["lower"] <= truth) & (truth <= table["upper"])) if len(table) else 0
+
+
 def coverage(n_cohorts=200):
-    rng = np.random.default_rng(0)
-    huge = grow(4_000, rng)
-    td.tl.fit(huge, patient_key="patient")
-    limit = (
-        td.Model.from_adata(huge).fixed_points().query("stability == 'stable' and supported")[["A", "B"]].to_numpy()[0]
-    )
-    rows = []
-    for _ in range(n_cohorts):
-        cells = grow(40, rng)
-        td.tl.fit(cells, patient_key="patient")
-        for unit in ("patients", "cells"):
-            td.tl.bootstrap(cells, 200, unit=unit, at=TYPICAL, n_steps=1, progress=False)
-            result = cells.uns["osdr"]["bootstrap"]
-            points = (
-                result["fixed_points"]
-                .query("stability == 'stable'")
-                .groupby("point")
-                .filter(lambda p: p["estimate"].all())[:2]
-            )
-
-            def covers(table, truth):
-                return np.mean((table["lower"] <= truth) & (truth <= table["upper"])) if len(table) else 0
-
-            rows.append(
-                {
-                    "resampled": unit,
-                    "division rate": covers(result["rates"], HELP.division(TYPICAL).ravel()),
-                    "position: the truth": covers(points, STABLE),
-                    "position: the estimator's limit": covers(points, limit),
-                }
-            )
-    title = f"Coverage over {n_cohorts} cohorts (truth {STABLE.tolist()}, limit {limit.round(1).tolist()}):"
-    show(title, pd.DataFrame(rows).groupby("resampled", sort=False).mean().reset_index())
+    rng, rows, limits = np.random.default_rng(0), [], []
+    for differ_in in ("marker", "turnover"):
+        limit = td.Model.from_adata(differing(4_000, differ_in, rng))
+        point = limit.fixed_points().query("stability == 'stable' and supported")[["A", "B"]].to_numpy()[0]
+        bias = np.abs(limit.division(TYPICAL) / HELP.division(TYPICAL) - 1).max()
+        limits.append(
+            {
+                "patients differ in": differ_in,
+                "stable point": point.round(1).tolist(),
+                "largest error of a rate": f"{bias:.0%}",
+            }
+        )
+        for _ in range(n_cohorts):
+            cells = differing(40, differ_in, rng)
+            for unit in ("patients", "cells"):
+                td.tl.bootstrap(
+                    cells, 200 if unit == "patients" else 100, unit=unit, at=TYPICAL, n_steps=1, progress=False
+                )
+                result = cells.uns["osdr"]["bootstrap"]
+                stable = result["fixed_points"].query("stability == 'stable'")
+                inner = stable.groupby("point").filter(lambda own: own["estimate"].all())[:2]
+                rows.append(
+                    {
+                        "patients differ in": differ_in,
+                        "resampled": unit,
+                        "rate: truth": covers(result["rates"], HELP.division(TYPICAL).ravel()),
+                        "rate: limit": covers(result["rates"], limit.division(TYPICAL).ravel()),
+                        "position: truth": covers(inner, STABLE),
+                        "position: limit": covers(inner, point),
+                    }
+                )
+    table = pd.DataFrame(rows).groupby(["patients differ in", "resampled"], sort=False).mean()
+    show(f"Coverage over {n_cohorts} cohorts:", table.reset_index())
+    show(f"The estimator's limit, where the true stable point is {STABLE.tolist()}:", limits)
 
 
 def steady_state(n, sigma, flow, rng):

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tissuedyn._core.assembly import Extent, assemble, constant_death, measure_extent
 from tissuedyn._core.cohort import Cohort
-from tissuedyn._core.crowding import QUANTILE, Rule, limit_density
+from tissuedyn._core.crowding import Rule
 from tissuedyn._core.dynamics import Dynamics
 from tissuedyn._core.estimation import Assessment, Estimate, estimate, reestimate
 from tissuedyn._core.evidence import SAMPLE_SIZE, Evidence
 from tissuedyn._core.layout import Layout
 from tissuedyn._core.parallel import chunks, threaded
-from tissuedyn._core.rates import Constant, Logistic, Odds, Rate
+from tissuedyn._core.rates import Logistic, Odds, Rate
 from tissuedyn._core.regression import Regression
 from tissuedyn._core.significance import ALPHA, random_signs
 from tissuedyn._core.terms import n_terms
@@ -35,14 +36,6 @@ class Settings:
     death: np.ndarray | None = None  # per subject; NaN stands for its mean division
     death_per_step: float = 1.0
     max_density: Rule | None = "boundary"
-
-
-class Extent(NamedTuple):
-    """How far the data reach."""
-
-    max_counts: np.ndarray  # per population
-    limits: np.ndarray  # per type
-    held: np.ndarray  # per type: a covariate's typical count, else NaN
 
 
 class Tuning(NamedTuple):
@@ -132,20 +125,6 @@ class Fit:
         return assemble(layout, logistic("division", 1.0), death, weights, self.extent, settings.max_density)
 
 
-def constant_death(mean_division: np.ndarray, given: np.ndarray | None) -> Constant:
-    """Take each subject's death as given, or else as its mean division."""
-    return Constant(mean_division if given is None else np.where(np.isnan(given), mean_division, given))
-
-
-def assemble(
-    layout: Layout, division: Rate, death: Rate, state_weights: Rate | None, extent: Extent, rule: Rule | None
-) -> Dynamics:
-    """Put rates together and add the density correction."""
-    unset = np.empty(0)
-    model = Dynamics(layout, division, death, state_weights, unset, unset, extent.held, extent.limits)
-    return limit_density(model, extent.max_counts, rule)
-
-
 def regression_keys(cohort: Cohort) -> list[Key]:
     """List a model's regressions. A state is fitted against its type's commonest, as in a multinomial logit."""
     layout, sizes = cohort.layout, np.array([len(rows) for rows in cohort.subject_rows])
@@ -197,25 +176,6 @@ def fit(
     extent = extent or measure_extent(cohort, settings.max_density, n_jobs)
     columns: Any = zip(*(results[key] for key in keys), strict=True)
     return Fit(cohort.layout, settings, extent, *(dict(zip(keys, column, strict=True)) for column in columns))
-
-
-def measure_extent(cohort: Cohort, rule: Rule | None, n_jobs: int | None) -> Extent:
-    """Find the maximal counts of the density correction, the search limits and the covariates' densities."""
-    layout = cohort.layout
-    everyone = np.concatenate(cohort.subject_rows)
-
-    def quantile(population: int, level: float) -> float:
-        own = rule != "global" and population < len(layout.subjects)
-        values = cohort.counts[
-            cohort.subject_rows[population] if own else everyone, cohort.population_columns[population]
-        ]
-        return float(np.quantile(values, level, overwrite_input=True)) if len(values) else 0.0
-
-    populations = range(len(layout.populations))
-    max_counts = threaded(lambda population: quantile(population, QUANTILE), populations, n_jobs)
-    largest = threaded(cohort.largest_counts, cohort.subject_rows, n_jobs)
-    held = [np.nan] * len(layout.modelled) + [quantile(i, 0.5) for i in populations[len(layout.subjects) :]]
-    return Extent(np.maximum(max_counts, 1), 2 * np.maximum(np.max(largest, axis=0), 1), np.array(held))
 
 
 def gather_evidence(

@@ -12,6 +12,7 @@ from tissuedyn._core.grouping import run_starts
 from tissuedyn._core.resampling import refit
 
 _N_FOLDS = 10
+_LEVEL_SAMPLE = 2_000
 
 
 class Predictions(NamedTuple):
@@ -37,24 +38,36 @@ class Slope(NamedTuple):
 
 
 def predictions(cohort: Cohort, fit: Fit, n_jobs: int | None) -> Iterator[Predictions]:
-    """Predict each cell's division, death and state by a model fitted without its patient."""
+    """Predict each cell's division, death and state by a model fitted without its patient.
+
+    A model that lacks fast patients has a low overall rate, and is then asked about just those: on flat data that
+    would turn the ranking upside down. So all folds' models are brought to one overall rate.
+    """
     fold, layout = cohort.patient_fold % _N_FOLDS, cohort.layout
     n_folds = fold[cohort.fitted_patients].max() + 1
     if n_folds < 2:
         raise ValueError("All cells lie in one patient or tile, so none can be held out. Fit more tissue.")
     models = stack(refit(fit, np.arange(n_folds)[:, None] != fold, n_jobs=n_jobs).models)
-    for (kind, subject), regression in fit.regressions.items():
-        if kind != "state" and len(rows := regression.rows):
-            which = (fold[cohort.patients_of(rows)] * len(layout.subjects) + subject)[:, None]
-            rate = getattr(models, kind)(cohort.population_counts(rows), which)[:, 0]
-            per_step = fit.settings.death_per_step if kind == "death" else 1
-            yield Predictions(kind, subject, rows, rate / per_step, regression.labels)
-    for cell_type in np.unique(layout.type_of[layout.stateful]):
-        states = np.flatnonzero(layout.type_of == cell_type)
-        if len(rows := cohort.rows_of(states)):
-            shares = models.shares(cohort.type_counts(rows), fold[cohort.patients_of(rows)])
-            for state in states.tolist():
-                yield Predictions("state", state, rows, shares[:, state], cohort.subject[rows] == state)
+
+    def predict(kind: str, subject: int, rows: np.ndarray, member: np.ndarray) -> np.ndarray:
+        if kind == "state":
+            return models.shares(cohort.type_counts(rows), member)[:, subject]
+        which = (member * len(layout.subjects) + subject)[:, None]
+        rate = getattr(models, kind)(cohort.population_counts(rows), which)[:, 0]
+        return rate / fit.settings.death_per_step if kind == "death" else rate
+
+    cases = [(kind, i, r.rows, r.labels) for (kind, i), r in fit.regressions.items() if kind != "state"]
+    for state in layout.stateful.tolist():
+        rows = cohort.rows_of(np.flatnonzero(layout.type_of == layout.type_of[state]))
+        cases.append(("state", state, rows, cohort.subject[rows] == state))
+    for kind, subject, rows, labels in cases:
+        if len(rows):
+            sample = rows[:: -(-len(rows) // _LEVEL_SAMPLE)]
+            levels = predict(kind, subject, np.tile(sample, n_folds), np.repeat(np.arange(n_folds), len(sample)))
+            levels = levels.reshape(n_folds, -1).mean(axis=1) + 1e-12
+            member = fold[cohort.patients_of(rows)]
+            predicted = predict(kind, subject, rows, member) * (levels.mean() / levels)[member]
+            yield Predictions(kind, subject, rows, np.minimum(predicted, 1), labels)
 
 
 def binned_means(values: np.ndarray, bins: np.ndarray, patient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -49,7 +49,7 @@ def resampled_weights(patients: np.ndarray, n_patients: int, n_resamples: int, r
     return weights
 
 
-def interval(draws: np.ndarray, level: float, n_units: float = np.inf) -> np.ndarray:
+def interval(draws: np.ndarray, level: float, n_units: int) -> np.ndarray:
     """Compute the lower and upper percentiles along the first axis, ignoring NaN.
 
     Resampling few units understates the spread, so the percentiles move out as Student's t does (Hesterberg's

@@ -113,3 +113,12 @@ def compositions(values: Any, cell_types: Sequence[str], name: str) -> np.ndarra
     if not (np.isfinite(counts) & (counts >= 0)).all():
         raise ValueError(f"{name} must be finite and not negative: they are cells per neighbourhood.")
     return counts
+
+
+def chosen_axes(cell_types: Sequence[str], x: str | None, y: str | None) -> tuple[str, ...]:
+    """Pick two types, or the only one."""
+    given = known_names([name for name in (x, y) if name is not None], cell_types, "types that are not held")
+    if len(set(given)) < len(given):
+        raise ValueError(f"x and y are both {x!r}. Choose two different types.")
+    rest = [name for name in cell_types if name not in given]
+    return tuple(rest.pop(0) if name is None else str(name) for name in (x, y) if name is not None or rest)

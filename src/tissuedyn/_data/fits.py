@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from tissuedyn._core.assembly import Extent
 from tissuedyn._core.cohort import Cohort
 from tissuedyn._core.dynamics import Dynamics
 from tissuedyn._core.estimation import Estimate
 from tissuedyn._core.evidence import Evidence
-from tissuedyn._core.fitting import Extent, Fit, Key, Tuning, cell_rates, set_up
+from tissuedyn._core.fitting import Fit, Tuning, cell_rates, set_up
 from tissuedyn._core.layout import Layout
 from tissuedyn._core.parallel import threaded
 from tissuedyn._core.rates import Constant, Logistic, Odds

@@ -6,6 +6,7 @@ from colorsys import hsv_to_rgb
 from anndata import AnnData
 
 from tissuedyn._data import columns
+from tissuedyn._data.storage import holds, plain, stored
 
 # Okabe and Ito's palette, then Tol's. Grey and black are kept for what is in doubt and for marks.
 _SAFE = (
@@ -32,3 +33,10 @@ def colors(adata: AnnData, key: str | None) -> dict[str, str]:
     if key is not None and key not in adata.obs.columns:
         return {}
     return columns.colors(adata, key) or default_colors(columns.labels(adata, key).names)
+
+
+def counted_colors(adata: AnnData, neighborhood_key: str) -> dict[str, str]:
+    """Give each type that was counted its colour."""
+    if not holds(adata, neighborhood_key, "neighborhoods"):  # the model outlives its neighbourhoods
+        return {}
+    return colors(adata, plain(stored(adata, neighborhood_key, "neighborhoods")["params"]).get("cluster_key"))

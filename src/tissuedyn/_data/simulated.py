@@ -27,6 +27,13 @@ def _require(adata: AnnData, wanted: str, name: str, makers: str) -> None:
         raise ValueError(f"{name} has no rows. Check how it was subset.")
 
 
+def doubts(adata: AnnData) -> list[str]:
+    """Warn of a simulation whose model may be noise."""
+    types = list(adata.uns[KEY].get("no_effect", ())) if kind(adata) else []
+    named = ", ".join(types) if len(types) <= 6 else f"{len(types)} types"
+    return [f"The fit shows no neighbourhood effect for {named}: this forecast may be noise."] if types else []
+
+
 class Paths(NamedTuple):
     """Densities of types, then of states, over time."""
 

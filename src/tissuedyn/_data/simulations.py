@@ -1,6 +1,7 @@
 """The AnnData objects that simulations return."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,13 @@ from tissuedyn._data.columns import Labels
 from tissuedyn._data.storage import frame, store, text_index
 
 KEY = "simulation"
+
+
+class Notes(NamedTuple):
+    """What a simulation passes on from its source to its plots."""
+
+    colors: Mapping[str, str]
+    no_effect: list[str]  # the types whose fitted rates may be noise
 
 
 def saved_times(n_steps: int, save_every: int, rows_per_time: float, n_columns: int) -> np.ndarray:
@@ -44,10 +52,10 @@ def _origins(trajectory: np.ndarray, images: Sequence[str], n_replicates: int) -
     }
 
 
-def _finish(adata: AnnData, kind: str, colors: Mapping[str, str], types: Sequence[str], **entry: object) -> AnnData:
-    if all(name in colors for name in types):
-        adata.uns["cell_type_colors"] = np.array([colors[name] for name in types], object)
-    store(adata, KEY, kind, entry)
+def _finish(adata: AnnData, kind: str, notes: Notes, types: Sequence[str], **entry: object) -> AnnData:
+    if all(name in notes.colors for name in types):
+        adata.uns["cell_type_colors"] = np.array([notes.colors[name] for name in types], object)
+    store(adata, KEY, kind, {**entry, "no_effect": notes.no_effect})
     return adata
 
 
@@ -57,7 +65,7 @@ def compositions(
     states: np.ndarray,
     times: np.ndarray,
     images: Sequence[str],
-    colors: Mapping[str, str],
+    notes: Notes,
 ) -> AnnData:
     """Wrap trajectories by times by the free types, and the same for the states."""
     n_rows = len(totals) * len(times)
@@ -70,7 +78,7 @@ def compositions(
     )
     if model.layout.state_names:
         adata.obsm["states"] = frame(states.reshape(n_rows, -1), model.layout.state_names, adata.obs_names)
-    return _finish(adata, "compositions", colors, model.cell_types)
+    return _finish(adata, "compositions", notes, model.cell_types)
 
 
 def label_columns(layout: Layout, population: np.ndarray) -> dict[str, pd.Categorical]:
@@ -93,7 +101,7 @@ def frames(
     n_replicates: int,
     outlines: Outlines,
     radius: float,
-    colors: Mapping[str, str],
+    notes: Notes,
 ) -> AnnData:
     """Wrap the cells of all saved times; `time` indexes `times`, and `outlines` has one per image."""
     names = [f"{image}_{replicate}_{t}" for image in images for replicate in range(n_replicates) for t in times]
@@ -107,7 +115,7 @@ def frames(
     }
     adata = AnnData(obs=pd.DataFrame(obs, _row_names(len(time)), copy=False), obsm={"spatial": cells.xy})
     entry = {"times": times, "images": list(images), "n_replicates": n_replicates, "outlines": outlines._asdict()}
-    return _finish(adata, "cells", colors, layout.types, radius=radius, **entry)
+    return _finish(adata, "cells", notes, layout.types, radius=radius, **entry)
 
 
 def snapshot(layout: Layout, cells: Cells, images_per_patient: int, n_images: int, **flags: np.ndarray) -> AnnData:

@@ -15,7 +15,7 @@ from tissuedyn._data.containers import Data
 from tissuedyn._data.storage import escape, unescape
 from tissuedyn._data.tables import point_names, read_points
 from tissuedyn.pl import _figure, _layers, _overlays, _style
-from tissuedyn.pl._plane import chosen_axes, density_axes
+from tissuedyn.pl._plane import density_axes
 from tissuedyn.pl._source import Source
 
 
@@ -55,7 +55,7 @@ def fates(
     source, result = Source.with_analysis(data, "fates", key, table_key)
     images, points = result["images"], result["fixed_points"]
     types = [unescape(name) for name in result["compositions"].columns]
-    names = chosen_axes(types, x, y)
+    names = checks.chosen_axes(types, x, y)
     starts, ends = (_logs(table, names) for table in (result["compositions"], points))
     fate = images["point"].to_numpy()
     reached, targets = np.unique(fate[fate >= 0]), ends[fate[fate >= 0]]
@@ -73,6 +73,9 @@ def fates(
         density_axes(axes, names, top)
         _style.legend(axes, entries)
         remarks = ["Lines tie each image to its end; they are not its path."]
+        remarks += _style.held(
+            dict(zip(result["held"].get("types", ()), result["held"].get("densities", ()), strict=True))
+        )
         remarks += [f"2 of {len(types)} types are shown."] * (len(types) > 2)
         _style.notes(axes, remarks + _layers.reasons(points.iloc[reached]), source.doubts(types))
     return axes

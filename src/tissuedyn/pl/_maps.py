@@ -10,7 +10,7 @@ from tissuedyn._data.containers import Data
 from tissuedyn.pl import _charts, _figure, _layers, _style
 from tissuedyn.pl._plane import Plane, density_axes
 from tissuedyn.pl._source import Source
-from tissuedyn.tl._goodness import division_map_entry
+from tissuedyn.tl._maps import division_map_entry
 
 _FEWEST_DIVISIONS = 5  # that the kernel would hold at the type's mean rate; below, a map is mostly noise
 _SIDE = (3.0, 3.0)

@@ -35,7 +35,7 @@ class Plane:
         """Choose the axes and hold the other types; the view reaches as far as the data."""
         model = source.model.hold(hold)
         evidence, types = model._evidence, model._dynamics.layout.types
-        names = chosen_axes(model.cell_types, x, y)
+        names = checks.chosen_axes(model.cell_types, x, y)
         shown = [types.index(name) for name in names]
         cells = np.zeros((0, len(types))) if evidence is None else evidence.counts[np.isin(evidence.cell_type, shown)]
         typical = np.median(cells, axis=0) if len(cells) else np.zeros(len(types))
@@ -119,15 +119,6 @@ class Plane:
         """Set the limits, ticks and labels."""
         density_axes(ax, self.names, self.top)
         _style.label(ax, title=title)
-
-
-def chosen_axes(cell_types: Sequence[str], x: str | None, y: str | None) -> tuple[str, ...]:
-    """Pick two types, or the only one."""
-    given = checks.known_names([name for name in (x, y) if name is not None], cell_types, "types that are not held")
-    if len(set(given)) < len(given):
-        raise ValueError(f"x and y are both {x!r}. Choose two different types.")
-    rest = [name for name in cell_types if name not in given]
-    return tuple(rest.pop(0) if name is None else str(name) for name in (x, y) if name is not None or rest)
 
 
 def density_axes(ax: Axes, names: Sequence[str], top: np.ndarray, low: Any = 0) -> None:

@@ -1,12 +1,11 @@
 """What a plot of a model draws on: the model, its colours and, for fitted data, the stored fit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
-from anndata import AnnData
 
 from tissuedyn._core.layout import Layout
 from tissuedyn._core.significance import ALPHA
@@ -14,8 +13,8 @@ from tissuedyn._data import checks, palettes
 from tissuedyn._data.containers import Data, table
 from tissuedyn._data.fits import StoredFit
 from tissuedyn._data.resamples import Resamples
-from tissuedyn._data.storage import holds, plain, stored, stored_analysis
-from tissuedyn._model import Model, as_model
+from tissuedyn._data.storage import stored_analysis
+from tissuedyn._model import Model
 from tissuedyn.pl import _style
 
 
@@ -31,15 +30,15 @@ class Source:
     def read(cls, data: "Data | Model", key: str, table_key: str | None) -> "Source":
         """Open fitted data, or take a model."""
         if isinstance(data, Model):
-            return cls(data, _with_states({}, data._dynamics.layout), None)
+            return cls(data, _with_states(data._colors, data._dynamics.layout), None)
         return cls.fitted(data, key, table_key)[0]
 
     @classmethod
     def fitted(cls, data: Data, key: str, table_key: str | None) -> tuple["Source", StoredFit]:
         """Open fitted data, for a plot that needs more than the model."""
         fit = StoredFit.read(table(data, table_key), key)
-        colors = _with_states(_type_colors(fit.adata, fit.params.neighborhood_key), fit.layout)
-        return cls(as_model(data, key, table_key), colors, fit), fit
+        model = Model.from_adata(fit.adata, key)
+        return cls(model, _with_states(model._colors, fit.layout), fit), fit
 
     @classmethod
     def with_analysis(cls, data: Data, name: str, key: str, table_key: str | None) -> tuple["Source", Any]:
@@ -110,15 +109,9 @@ class Source:
         ]
 
 
-def _type_colors(adata: AnnData, neighborhood_key: str) -> dict[str, str]:
-    if not holds(adata, neighborhood_key, "neighborhoods"):  # the model outlives its neighbourhoods
-        return {}
-    return palettes.colors(adata, plain(stored(adata, neighborhood_key, "neighborhoods")["params"]).get("cluster_key"))
-
-
-def _with_states(type_colors: dict[str, str], layout: Layout) -> dict[str, str]:
+def _with_states(type_colors: Mapping[str, str], layout: Layout) -> dict[str, str]:
     """Complete the types' colours, and give each state a shade of its type's."""
-    colors = palettes.default_colors(layout.types) | type_colors
+    colors = palettes.default_colors(layout.types) | dict(type_colors)
     for i, name in enumerate(layout.types):
         colors |= state_colors(colors[name], [layout.populations[j] for j in layout.stateful if layout.type_of[j] == i])
     return colors

@@ -11,7 +11,7 @@ from tissuedyn._core.layout import state_name
 from tissuedyn._core.rates import log_counts
 from tissuedyn._data import checks
 from tissuedyn._data.containers import Data, table
-from tissuedyn._data.simulated import Paths
+from tissuedyn._data.simulated import Paths, doubts
 from tissuedyn.pl import _figure, _overlays, _style
 from tissuedyn.pl._plane import density_axes
 from tissuedyn.pl._source import state_colors
@@ -64,7 +64,8 @@ def trajectories(
     '3d'
     """
     checks.require_option(kind, ("time", "path"), "kind")
-    paths = Paths.read(table(data, table_key), "data")
+    adata = table(data, table_key)
+    paths = Paths.read(adata, "data")
     names = checks.known_names(
         list(paths.colors) if cell_types is None else cell_types, paths.names, "types and states"
     )
@@ -73,6 +74,7 @@ def trajectories(
     densities = paths.of(names)
     ended = np.isnan(densities).any(axis=(1, 2)).sum()
     alerts = [f"{ended} of {len(densities)} trajectories ran away or are incomplete, and end early."] if ended else []
+    alerts += doubts(adata)
     if kind == "path":
         return _as_paths(ax, names, log_counts(densities), alerts)
     share = None if band is None else checks.number(band, "band", high=1, strict=True)

@@ -53,7 +53,7 @@ def cohort(
         Consecutive images that share a patient.
     patient_sd
         How much patients differ: the SD of the log of a factor, of mean one, on all their division and death.
-        It leaves the fixed points and the cohort's mean rates as the model has them.
+        It leaves the fixed points where they are. Fast patients get nearer to them, which confounds a fit.
     {n_jobs}
 
     Returns

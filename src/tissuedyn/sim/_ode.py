@@ -82,4 +82,4 @@ def ode(
             f"{np.ceil(stopped[first]):.0f}. Give the model a maximal density."
         )
         totals[times >= stopped[:, None]] = states[times >= stopped[:, None]] = np.nan
-    return simulations.compositions(dynamics, totals, states, times, start.names, start.colors)
+    return simulations.compositions(dynamics, totals, states, times, start.names, start.notes)

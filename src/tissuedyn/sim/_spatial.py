@@ -71,7 +71,7 @@ def population(
     counts, layout = np.concatenate(run.in_batches(_censuses)) / discs[:, None, None], run.model.layout
     totals = counts @ layout.membership[:, run.model.free]
     return simulations.compositions(
-        run.model, totals, counts[..., layout.stateful], run.times, start.names, start.colors
+        run.model, totals, counts[..., layout.stateful], run.times, start.names, start.notes
     )
 
 
@@ -137,7 +137,7 @@ def tissue(
     sites = run.sites
     return simulations.frames(
         sites.layout, Cells.join(batches), np.concatenate(times), run.times,
-        start.names, n_replicates, sites.outlines, run.radius, start.colors,
+        start.names, n_replicates, sites.outlines, run.radius, start.notes,
     )  # fmt: skip
 
 

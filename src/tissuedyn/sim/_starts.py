@@ -1,6 +1,5 @@
 """What a simulation starts from: a model, and images or densities."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,10 +12,11 @@ from tissuedyn._core.dynamics import Dynamics
 from tissuedyn._core.grouping import group_rows
 from tissuedyn._core.neighborhoods import DEFAULT_RADIUS, discs_per_tissue
 from tissuedyn._core.outlines import Outlines, rectangle_edges
-from tissuedyn._data import checks, columns, geometry
+from tissuedyn._data import checks, geometry, palettes
 from tissuedyn._data.containers import Data, table
 from tissuedyn._data.fits import StoredFit
 from tissuedyn._data.neighborhoods import Neighborhoods
+from tissuedyn._data.simulations import Notes
 from tissuedyn._model import Model
 
 
@@ -28,7 +28,7 @@ class Start:
     names: list[str]
     densities: np.ndarray  # starts by the model's free types
     radius: float
-    colors: Mapping[str, str]
+    notes: Notes
     rescales: bool
     neighborhoods: Neighborhoods | None = None  # where the starts are images
     images: np.ndarray | None = None
@@ -49,7 +49,12 @@ def resolve(
     assert model is not None
     dynamics = model.hold(hold)._dynamics
     radius = model._radius or (neighborhoods.params.radius if neighborhoods else DEFAULT_RADIUS)
-    colors = columns.colors(neighborhoods.adata, neighborhoods.params.cluster_key) if neighborhoods else {}
+    colors = palettes.counted_colors(neighborhoods.adata, neighborhoods.key) if neighborhoods else model._colors
+    evidence = model._evidence
+    no_effect = (
+        [] if evidence is None else [dynamics.layout.types[i] for i in dynamics.free if not evidence.has_effect[i]]
+    )
+    notes = Notes(colors, no_effect)
     rescales = neighborhoods is None or neighborhoods.params.edge != "none"
     if initial is not None or neighborhoods is None:
         if images is not None:
@@ -57,7 +62,7 @@ def resolve(
         densities = checks.compositions(initial, dynamics.cell_types, "initial")
         if not len(densities):
             raise ValueError("initial is empty. Give at least one composition.")
-        return Start(dynamics, [f"start_{i}" for i in range(len(densities))], densities, radius, colors, rescales)
+        return Start(dynamics, [f"start_{i}" for i in range(len(densities))], densities, radius, notes, rescales)
     counted = neighborhoods.layout.types
     checks.known_names(dynamics.layout.types, counted, "cell types of the data, which must have all of the model's")
     chosen = neighborhoods.usable_images()
@@ -73,7 +78,7 @@ def resolve(
         neighborhoods.images.index[chosen].tolist(),
         densities,
         radius,
-        colors,
+        notes,
         rescales,
         neighborhoods,
         chosen,

@@ -114,7 +114,7 @@ def bootstrap(
             f"{n_failed} of {n_resamples} resamples had too few events for some rate, or diverged. That rate is "
             "constant in them, and they count as lacking the fixed points."
         )
-    models, n_units = stack(refits.models), len(patients) if unit == "patients" else np.inf
+    models, n_units = stack(refits.models), len(patients) if unit == "patients" else int(stored.mask.sum())
 
     def with_interval(estimates: pd.DataFrame, draws: np.ndarray) -> pd.DataFrame:
         (lower, upper), own = resampling.interval(draws, level, n_units).reshape(2, -1), estimates["estimate"]
@@ -124,7 +124,8 @@ def bootstrap(
         index = pd.MultiIndex.from_product(list(rows.values()), names=list(rows)).to_frame(index=False)
         return with_interval(index.assign(estimate=estimate.ravel()), draws)
 
-    result: dict = {"params": {"n_resamples": n_resamples, "n_failed": n_failed, "unit": unit, "level": level}}
+    params = {"n_resamples": n_resamples, "n_failed": n_failed, "unit": unit, "n_units": n_units, "level": level}
+    result: dict = {"params": params}
     first = 0
     for kind, coefficients in fits.coefficient_tables(fit).items():
         draws = refits.coefficients[:, first : (first := first + len(coefficients))]

@@ -18,7 +18,7 @@ from tissuedyn._data.storage import store_analysis
 from tissuedyn._data.tables import find_points
 from tissuedyn.tl._bootstrap import MIN_UNITS, SAME_POINT, find_again
 from tissuedyn.tl._docs import analysis_docs
-from tissuedyn.tl._landscape import flux_balance
+from tissuedyn.tl._maps import flux_balance
 from tissuedyn.tl._sensitivity import DEATH_FACTORS
 
 QUESTIONS = (

@@ -1,17 +1,14 @@
-"""Check the fitted rates against the labels."""
+"""Check the fitted rates against the labels of held-out patients."""
 
 import numpy as np
 import pandas as pd
 
 from tissuedyn._core import heldout
-from tissuedyn._core.rates import log_counts
 from tissuedyn._data import checks
 from tissuedyn._data.containers import Data, writable
 from tissuedyn._data.fits import StoredFit
 from tissuedyn._data.storage import store_analysis
 from tissuedyn.tl._docs import analysis_docs
-
-_GRID = 64
 
 
 def calibration_table(
@@ -54,6 +51,7 @@ def calibration(
     """Set predicted against observed division, death and state shares, in bins, on held-out patients.
 
     Each cell is predicted by a model that was refitted, with the fit's penalty, without a tenth of the patients.
+    The ten models are scaled to one overall rate, so that the bins sort cells by their neighbourhoods alone.
 
     Parameters
     ----------
@@ -82,89 +80,6 @@ def calibration(
     data, adata = writable(data, table_key, copy=copy)
     bin_size = None if bin_size is None else checks.whole_number(bin_size, "bin_size")
     store_analysis(adata, key, "calibration", calibration_table(StoredFit.read(adata, key), bin_size, rng, n_jobs))
-    return data if copy else None
-
-
-def chosen_axes(stored: StoredFit, x: str | None, y: str | None) -> list[str]:
-    """Pick two modelled types, or the only one."""
-    types = stored.layout.modelled
-    given = checks.known_names([name for name in (x, y) if name is not None], types, "modelled types")
-    if len(set(given)) < len(given):
-        raise ValueError(f"x and y are both {x!r}. Choose two types.")
-    others = (name for name in types if name not in given)
-    return [
-        name for name in (str(name) if name is not None else next(others, None) for name in (x, y)) if name is not None
-    ]
-
-
-def division_map_entry(stored: StoredFit, x: str | None = None, y: str | None = None, bandwidth: float = 0.5) -> dict:
-    """Compute the result of :func:`division_map`."""
-    from scipy.ndimage import gaussian_filter
-
-    names, cohort, layout = chosen_axes(stored, x, y), stored.cohort, stored.layout
-    axes = [layout.types.index(name) for name in names]
-    spacing, shape = log_counts(stored.extent.limits[axes] / 2) / (_GRID - 1), (_GRID,) * len(axes)
-    width = checks.number(bandwidth, "bandwidth", high=10, strict=True) / spacing
-    rates, cells = [], []
-    for axis in axes:
-        rows = np.concatenate([cohort.subject_rows[i] for i in np.flatnonzero(layout.type_of == axis)])
-        place = np.rint(log_counts(cohort.type_counts(rows)[:, axes]) / spacing).astype(int)
-        point = np.ravel_multi_index(tuple(place.T), shape, mode="clip")
-        total, dividing = (
-            gaussian_filter(
-                np.bincount(point, weights, _GRID ** len(axes)).reshape(shape).astype(float), width, mode="constant"
-            )
-            for weights in (None, cohort.dividing[rows])
-        )
-        rates.append(np.divide(dividing, total, out=np.full(shape, np.nan), where=total > 0))
-        cells.append(total * np.prod(np.sqrt(2 * np.pi) * width))
-    grid = spacing[:, None] * np.arange(_GRID)
-    return {
-        "cell_types": names,
-        "bandwidth": bandwidth,
-        "grid": grid,
-        "rate": np.array(rates),
-        "n_cells": np.array(cells),
-    }
-
-
-@analysis_docs
-def division_map(
-    data: Data,
-    x: str | None = None,
-    y: str | None = None,
-    *,
-    bandwidth: float = 0.5,
-    key: str = "osdr",
-    table_key: str | None = None,
-    copy: bool = False,
-) -> "Data | None":
-    """Smooth the division labels over two types' counts, with no model.
-
-    Parameters
-    ----------
-    {fitted}
-    {axes}
-    bandwidth
-        The Gaussian kernel's standard deviation, in units of ``log2(1 + count)``.
-    {key}
-    {table_key}
-    {copy}
-
-    Returns
-    -------
-    Writes ``uns[key]["division_map"]``: the two ``cell_types``, the ``grid`` (axes by points, in
-    ``log2(1 + count)``), and for each of the two types, by x by y, the ``rate`` and the kernel-weighted
-    ``n_cells`` behind it. A model of one type has one axis.
-
-    Examples
-    --------
-    >>> td.tl.division_map(adata)
-    >>> adata.uns["osdr"]["division_map"]["rate"].shape
-    (2, 64, 64)
-    """
-    data, adata = writable(data, table_key, copy=copy)
-    store_analysis(adata, key, "division_map", division_map_entry(StoredFit.read(adata, key), x, y, bandwidth))
     return data if copy else None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from tissuedyn._core import fixed_points, flux
+from tissuedyn._core import fixed_points
 from tissuedyn._core.rates import log_counts, raw_counts
 from tissuedyn._data import checks, columns
 from tissuedyn._data.containers import Data, writable
@@ -14,7 +14,6 @@ from tissuedyn._data.storage import frame, store_analysis, text_index
 from tissuedyn._data.tables import point_names, read_points
 from tissuedyn._model import Model
 from tissuedyn.tl._docs import analysis_docs
-from tissuedyn.tl._goodness import chosen_axes
 
 UNSETTLED = "none"
 
@@ -70,7 +69,13 @@ def fates(
     points, images = fate_table(model, initial, names)
     image = columns.Labels(stored.neighborhoods.image(), stored.neighborhoods.image_names).coded_by(names)
     adata.obs[f"{key}_fate"] = images["attractor"].array.take(image, allow_fill=True)
-    result = {"fixed_points": points, "images": images, "compositions": frame(initial, model.cell_types, images.index)}
+    held = {"types": list(model.held), "densities": list(model.held.values())}
+    result = {
+        "held": held,
+        "fixed_points": points,
+        "images": images,
+        "compositions": frame(initial, model.cell_types, images.index),
+    }
     store_analysis(adata, key, "fates", result)
     return data if copy else None
 
@@ -121,77 +126,4 @@ def bifurcation(
     store_analysis(
         adata, key, "bifurcation", {"covariate": covariate, "fixed_points": pd.concat(tables, ignore_index=True)}
     )
-    return data if copy else None
-
-
-def flux_balance(stored: StoredFit, names: Sequence[str], bandwidth: float | None = None) -> flux.Balance | None:
-    """Balance the flow of one or two types over the images, each with its own covariates; None if they are few."""
-    layout = stored.layout
-    compositions = stored.starts(layout.types)[1]
-    if len(compositions) < flux.MIN_IMAGES:
-        return None
-    model, axes = stored.dynamics, [layout.types.index(name) for name in names]
-    shares = model.shares(compositions)
-    counts = shares * compositions[:, layout.type_of]
-    growth = np.subtract(*model.rates(counts, model.outputs(len(layout.subjects))))
-    velocity = (counts[:, : len(layout.subjects)] * growth) @ layout.membership[: len(layout.subjects)]
-    return flux.balance(compositions[:, axes], velocity[:, axes], bandwidth)
-
-
-@analysis_docs
-def fokker_planck(
-    data: Data,
-    x: str | None = None,
-    y: str | None = None,
-    *,
-    bandwidth: float | None = None,
-    key: str = "osdr",
-    table_key: str | None = None,
-    copy: bool = False,
-) -> "Data | None":
-    r"""Ask how much of the fitted flow plain noise can balance, and map what is left, such as migration.
-
-    If the images' compositions have a steady density :math:`\rho`, and :math:`v` is the fitted flow, then
-
-    .. math:: \nabla \cdot (\rho v) = \sigma^2 \sum_i \partial_i^2 (x_i^2 \rho) - \nabla \cdot (\rho u),
-
-    where :math:`u` is the flow that the model leaves out. Least squares gives :math:`\sigma^2`; for
-    :math:`dX = v\,dt + s X\,dW` it is :math:`s^2 / 2`.
-
-    Parameters
-    ----------
-    {fitted}
-    {axes}
-    bandwidth
-        The kernel's standard deviation in units of ``log2(1 + density)``; by default 1.5 times Scott's rule.
-    {key}
-    {table_key}
-    {copy}
-
-    Returns
-    -------
-    Writes ``uns[key]["fokker_planck"]``: ``sigma``; the share of the left-hand side that it has ``explained``;
-    the share that ``sampling_noise`` alone would leave unexplained; the ``cell_types``; the ``grid`` (axes by
-    points, in ``log2(1 + density)``); and, by x by y and over the largest :math:`\rho`, the ``density``, the
-    ``drift`` :math:`\nabla \cdot (\rho v)` and the ``residual`` :math:`\nabla \cdot (\rho u)`, which is positive
-    at sources of :math:`u`. A model of one type has one axis.
-
-    Examples
-    --------
-    >>> td.tl.fokker_planck(adata)
-    >>> adata.uns["osdr"]["fokker_planck"]["residual"].shape
-    (40, 40)
-    """
-    data, adata = writable(data, table_key, copy=copy)
-    stored = StoredFit.read(adata, key)
-    names = chosen_axes(stored, x, y)
-    result = flux_balance(
-        stored, names, None if bandwidth is None else checks.number(bandwidth, "bandwidth", strict=True)
-    )
-    if result is None:
-        raise ValueError(
-            f"{len(stored.starts(())[0])} images are too few to estimate the density of compositions. It takes "
-            f"{flux.MIN_IMAGES}, and hundreds for a clear map; cut large slides into several images."
-        )
-    store_analysis(adata, key, "fokker_planck", {"cell_types": names, **result._asdict()})
     return data if copy else None
