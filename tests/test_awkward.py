@@ -134,7 +134,6 @@ def test_a_view_takes_results_and_leaves_its_parent_alone(expected, step):
     assert_same(parent, expected)
 
 
-@pytest.mark.xfail(strict=True, raises=KeyError, reason="the label 1.0 is stored as '1', but looked up as '1.0'")
 def test_types_can_be_named_by_the_floats_that_the_column_holds():
     adata = small_cohort()
     adata.obs["cell_type"] = adata.obs["cell_type"].cat.codes.astype(float)

@@ -166,6 +166,13 @@ def test_one_slide_of_many_patients_needs_no_tiles():
     pd.testing.assert_frame_equal(adata.uns["osdr"]["summary"], by_image)
 
 
+def test_images_that_share_a_name_across_patients_are_refused():
+    adata = scattered(np.random.default_rng(0))
+    adata.obs["patient"], adata.obs["image"] = adata.obs["image"], "ROI_1"
+    with pytest.raises(ValueError, match=r"\['ROI_1'\], several patients' cells cover the same area"):
+        td.tl.fit(count(adata), patient_key="patient")
+
+
 def test_tiles_stand_in_for_one_biopsy():
     cells = td.sim.cohort(td.datasets.circuit("coexistence"), n_images=1, size=5000, initial=[7, 7], n_steps=5, rng=0)
     td.tl.fit(count(cells))

@@ -20,7 +20,7 @@ def scattered(n_types, n_cells=300):
     xy = rng.uniform(0, 300, (n_cells, 2))
     xy = xy[shapely.contains_xy(FRAME, *xy.T)]
     obs = {"cell_type": rng.integers(0, n_types, len(xy)), "dividing": rng.random(len(xy)) < 0.3}
-    obs["patient"] = rng.integers(0, 8, len(xy))
+    obs["patient"] = (xy[:, 0] // 30).astype(int)
     return ad.AnnData(obs=pd.DataFrame(obs, np.arange(len(xy)).astype(str)), obsm={"spatial": xy})
 
 

@@ -94,7 +94,6 @@ def test_a_lazy_read_of_a_fit_can_be_used(lazy):
     assert_same(td.sim.tissue(lazy, n_steps=2, rng=0), td.sim.tissue(main_job(small_cohort()), n_steps=2, rng=0))
 
 
-@pytest.mark.xfail(strict=True, raises=AttributeError, reason="tl.fit drops the fates with del, which a lazy obs lacks")
 def test_a_lazy_object_can_be_fitted_again_after_fates(lazy):
     td.tl.fates(lazy)
     td.tl.fit(lazy, ["A"], penalty=1)

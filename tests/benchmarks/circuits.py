@@ -1,5 +1,7 @@
 """Recover known circuits from synthetic snapshots, as in Fig. 2 of the OSDR paper."""
 
+import warnings
+
 import anndata as ad
 import numpy as np
 import pandas as pd
@@ -80,6 +82,7 @@ def report(title, results, index):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", ".* trajectories pass the cap")  # those count as wrong
     estimators = {"default": {}, "paper": {"penalty": 0}}
     sizes = [1_000, 5_000, 10_000, 20_000, 25_000]
     results = run({name: td.datasets.circuit(name) for name in CIRCUITS}, sizes, estimators, range(10))

@@ -34,6 +34,7 @@ def counted(n_types):
     adata = scattered(
         len(rows), cell_type=rows % n_types, dividing=rows % 7 == 0, patient=rows // 500, arm=rows < 5_000
     )
+    adata.obsm["spatial"][:, 0].sort()  # so that the patients lie side by side
     counting(adata)()
     return adata
 

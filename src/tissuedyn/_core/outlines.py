@@ -22,9 +22,13 @@ class Outlines(NamedTuple):
         """Put the edges of single tissues together."""
         return cls(np.concatenate([np.empty((0, 4)), *parts]), np.cumsum([0, *map(len, parts)]))
 
-    def take(self, tissues: Sequence[int] | np.ndarray) -> "Outlines":
+    def take(self, tissues: list[int] | np.ndarray) -> "Outlines":
         """Select, reorder or repeat tissues."""
-        return Outlines.join([self.edges[self.starts[i] : self.starts[i + 1]] for i in tissues])
+        sizes = np.diff(self.starts)[tissues]
+        starts = np.concatenate(([0], np.cumsum(sizes)))
+        return Outlines(
+            self.edges[np.arange(starts[-1]) + np.repeat(self.starts[tissues] - starts[:-1], sizes)], starts
+        )
 
     @property
     def areas(self) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from inspect import stack
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,9 +26,14 @@ MAX_REFITS = 100_000
 
 def warn(message: str) -> None:
     """Warn, pointing at the user's own line."""
-    package = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
+    package = str(Path(__file__).parents[1]) + os.sep
     level = next((i for i, frame in enumerate(stack(0), start=1) if not frame.filename.startswith(package)), 2)
     warnings.warn(message, UserWarning, stacklevel=level)
+
+
+def as_text(label: Any) -> str:
+    """Name a label. Missing values turn integer labels into floats, and 3.0 must still be "3"."""
+    return str(int(label) if isinstance(label, float | np.floating) and label.is_integer() else label)
 
 
 def listing(names: Iterable[Any], most: int = 40) -> str:
@@ -49,7 +55,7 @@ def require_known(name: Any, valid: Iterable[Any], what: str) -> None:
 
 def known_names(names: Any, valid: Sequence[str], what: str) -> list[str]:
     """Read one label or several as text, and refuse unknown ones."""
-    names = [str(name) for name in ([names] if np.isscalar(names) else names)]
+    names = [as_text(name) for name in ([names] if np.isscalar(names) else names)]
     for name in names:
         require_known(name, valid, what)
     return names
@@ -89,7 +95,7 @@ def within_limit(size: float, limit: int, what: str, remedy: str) -> None:
 def per_name(values: Any, names: Sequence[str], name: str, default: float | None = None, **bounds: Any) -> np.ndarray:
     """Read one number for all names, a number for each, or a mapping in which missing names take `default`."""
     if isinstance(values, Mapping) or hasattr(values, "items"):
-        given = {str(key): value for key, value in values.items()}
+        given = {as_text(key): value for key, value in values.items()}
         known_names(list(given), names, f"names that {name} can have")
         if default is None and (missing := [key for key in names if key not in given]):
             raise ValueError(f"{name} has no value for {listing(missing)}.")
@@ -103,7 +109,7 @@ def per_name(values: Any, names: Sequence[str], name: str, default: float | None
 def compositions(values: Any, cell_types: Sequence[str], name: str) -> np.ndarray:
     """Read compositions by types from an array, or by name from a mapping or table."""
     if hasattr(values, "keys"):
-        columns = {str(key): values[key] for key in values.keys()}  # noqa: SIM118
+        columns = {as_text(key): values[key] for key in values.keys()}  # noqa: SIM118
         if missing := [cell_type for cell_type in cell_types if cell_type not in columns]:
             raise ValueError(f"{name} has no value for {listing(missing)}.")
         values = np.column_stack(np.broadcast_arrays(*(np.asarray(columns[cell_type]) for cell_type in cell_types)))
@@ -121,4 +127,4 @@ def chosen_axes(cell_types: Sequence[str], x: str | None, y: str | None) -> tupl
     if len(set(given)) < len(given):
         raise ValueError(f"x and y are both {x!r}. Choose two different types.")
     rest = [name for name in cell_types if name not in given]
-    return tuple(rest.pop(0) if name is None else str(name) for name in (x, y) if name is not None or rest)
+    return tuple(rest.pop(0) if name is None else as_text(name) for name in (x, y) if name is not None or rest)

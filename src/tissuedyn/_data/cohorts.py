@@ -9,16 +9,19 @@ from anndata import AnnData
 from tissuedyn._core.cohort import Cohort
 from tissuedyn._core.crowding import Rule
 from tissuedyn._core.fitting import Settings
+from tissuedyn._core.grouping import group_rows
 from tissuedyn._core.layout import Layout
+from tissuedyn._core.outlines import enclose
 from tissuedyn._core.terms import n_terms
 from tissuedyn._data import columns
-from tissuedyn._data.checks import known_names, number, per_name, require_option
+from tissuedyn._data.checks import known_names, listing, number, per_name, require_option
 from tissuedyn._data.neighborhoods import Neighborhoods
 
 MIN_PATIENTS = 8
 """Patients below which tiles stand in for them: fewer allow too few sign flips to reach p < 0.01."""
 
 TILE_RADII = 4
+_OVERLAP = 1.2
 
 
 class Params(NamedTuple):
@@ -122,19 +125,36 @@ def read(
         *(
             _tiles(neighborhoods, image)
             if params.tiles
-            else _strata(image, patients(neighborhoods, params.patient_key))
+            else _strata(neighborhoods, image, patients(neighborhoods, params.patient_key))
         ),
     )
 
 
-def _strata(image: np.ndarray, patients: columns.Labels) -> tuple[np.ndarray, np.ndarray]:
+def _strata(neighborhoods: Neighborhoods, image: np.ndarray, patients: columns.Labels) -> tuple[np.ndarray, np.ndarray]:
     """Give each image its patient; a slide with cores from several patients is an image for each."""
     owner = np.zeros(image.max() + 1, np.int32)
     owner[image] = patients.codes
     if (owner[image] == patients.codes).all():
         return image, owner
     pairs, stratum = np.unique(image.astype(np.int64) * len(patients.names) + patients.codes, return_inverse=True)
+    _refuse_overlaps(neighborhoods, image, stratum, pairs // len(patients.names))
     return stratum.astype(np.int32), (pairs % len(patients.names)).astype(np.int32)
+
+
+def _refuse_overlaps(
+    neighborhoods: Neighborhoods, image: np.ndarray, stratum: np.ndarray, stratum_image: np.ndarray
+) -> None:
+    """Refuse an image whose patients lie on top of each other: it is several images that share a name."""
+    xy = neighborhoods.positions(image)
+    parts, wholes = (
+        enclose(xy, *group_rows(codes, codes.max() + 1), hull=True, n_jobs=None).areas for codes in (stratum, image)
+    )
+    if len(stacked := np.flatnonzero(np.bincount(stratum_image, parts) > _OVERLAP * wholes)):
+        raise ValueError(
+            f"In the images {listing(neighborhoods.images.index[stacked])}, several patients' cells cover the same "
+            "area and were counted as neighbours. Give each patient's images names of their own, and run "
+            "tl.neighborhoods again."
+        )
 
 
 def _tiles(neighborhoods: Neighborhoods, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

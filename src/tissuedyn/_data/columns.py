@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn._data.checks import MAX_TYPES, listing, require_known, within_limit
+from tissuedyn._data.checks import MAX_TYPES, as_text, listing, require_known, within_limit
 from tissuedyn._data.lazy import in_memory
 
 _TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
@@ -44,11 +44,6 @@ def column(adata: AnnData, key: str) -> pd.Series:
     """Read one column of ``obs``."""
     require_known(key, adata.obs.columns, "columns of obs")
     return adata.obs[key] if isinstance(adata.obs, pd.DataFrame) else in_memory(adata.obs[[key]])[key]
-
-
-def as_text(label: Any) -> str:
-    """Name a label. Missing values turn integer labels into floats, and 3.0 must still be "3"."""
-    return str(int(label) if isinstance(label, float | np.floating) and label.is_integer() else label)
 
 
 def labels(adata: AnnData, key: str | None, default: str = "all") -> Labels:

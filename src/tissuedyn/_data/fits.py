@@ -103,8 +103,8 @@ def entry(cohort: Cohort, fitted: Fit, params: cohorts.Params, n_jobs: int | Non
 def write(adata: AnnData, key: str, result: dict, rates: np.ndarray) -> None:
     """Store a prepared fit in place of any earlier one and its analyses."""
     adata.obs[f"{key}_division"], adata.obs[f"{key}_growth"] = rates
-    if f"{key}_fate" in adata.obs.columns:
-        del adata.obs[f"{key}_fate"]
+    if f"{key}_fate" in adata.obs.columns:  # a lazy obs has no del
+        adata.obs = adata.obs[[name for name in adata.obs.columns if name != f"{key}_fate"]].copy()
     store(adata, key, "fit", result)
 
 

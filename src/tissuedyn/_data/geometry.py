@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from tissuedyn._core.outlines import Outlines, polygon_edges
 from tissuedyn._data import columns
-from tissuedyn._data.checks import listing, number, require_known, warn
+from tissuedyn._data.checks import as_text, listing, number, require_known, warn
 from tissuedyn._data.lazy import in_memory
 
 _MAX_COORDINATE = 1e12
@@ -78,7 +78,7 @@ def units(adata: AnnData, um_per_unit: Any, images: columns.Labels) -> np.ndarra
 
 def per_name(values: Any, names: Sequence[str], what: str) -> list[Any]:
     """Look names up in a mapping whose keys are labels of any kind."""
-    given = {columns.as_text(key): value for key, value in values.items()}
+    given = {as_text(key): value for key, value in values.items()}
     if missing := [name for name in names if name not in given]:
         require_known(missing[0], given, what)
     return [given[name] for name in names]

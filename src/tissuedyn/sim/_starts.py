@@ -71,7 +71,7 @@ def resolve(
         chosen = np.array([usable[name] for name in dict.fromkeys(checks.known_names(images, list(usable), "images"))])
     if not len(chosen):
         raise ValueError("No image has an area to start from. Give initial.")
-    densities = neighborhoods.compositions[np.ix_(chosen, [counted.index(name) for name in dynamics.cell_types])]
+    densities = neighborhoods.compositions[chosen].take([counted.index(name) for name in dynamics.cell_types], axis=1)
     densities *= (radius / neighborhoods.params.radius) ** 2
     return Start(
         dynamics,
@@ -101,10 +101,12 @@ def empty_sites(model: Dynamics, densities: np.ndarray, size: Any, radius: float
         one = Outlines.join([rectangle_edges(*checks.per_name(size, ["width", "height"], "size", strict=True))])
     if np.isnan(discs := discs_per_tissue(one, radius)).any():
         raise ValueError(f"This tissue is far smaller than one neighbourhood of radius {radius:g} um. size is in um.")
-    none = Cells.placed(np.empty((0, 2)), *np.empty((3, 0), np.int64))
-    return Sites(
-        one.take([0] * len(densities)), model.layout, [none] * len(densities), model.with_held(densities) * discs
+    expected = model.with_held(densities) * discs
+    checks.within_limit(
+        expected.sum(), checks.MAX_ROWS, "cells", "Lower the densities, the size or the number of tissues."
     )
+    none = Cells.placed(np.empty((0, 2)), *np.empty((3, 0), np.int64))
+    return Sites(one.take(np.zeros(len(densities), int)), model.layout, [none] * len(densities), expected)
 
 
 def sites(start: Start, size: Any) -> Sites:

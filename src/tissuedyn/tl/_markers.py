@@ -125,7 +125,7 @@ def call_states(
     genes = markers.marker_names(marker)
     check_key(adata, key_added, "call_states", [*genes, cluster_key])
     types, values = columns.few_labels(adata, cluster_key, "cell types"), columns.marker(adata, genes, layer)
-    (cell_type,) = checks.known_names([columns.as_text(cell_type)], types.names, "cell types")
+    (cell_type,) = checks.known_names([cell_type], types.names, "cell types")
     own = types.codes == types.names.index(cell_type)
     if cutoff is None:
         level = markers.noise_level(adata, values, genes, layer, noise)
