@@ -9,7 +9,8 @@ This script has been run on synthetic files only. Whether it reproduces the pape
 
 The papers' AUC tells resampled fits apart, not patients, and can be high for groups that do not differ. So a
 p-value from permuting patients is printed with it. For both, an arm's two groups share their maximal densities,
-start from that arm's biopsies, and are forecast by the ODE.
+start from that arm's biopsies, and are forecast by the ODE. A printed AUC below 0.5 means more tumour in
+responders; the ROC plot then shows one minus it.
 """
 
 import _papers

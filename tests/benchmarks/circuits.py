@@ -83,16 +83,11 @@ def report(title, results, index):
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", ".* trajectories pass the cap")  # those count as wrong
-    estimators = {"default": {}, "paper": {"penalty": 0}}
-    sizes = [1_000, 5_000, 10_000, 20_000, 25_000]
-    results = run({name: td.datasets.circuit(name) for name in CIRCUITS}, sizes, estimators, range(10))
+    published, others = {name: td.datasets.circuit(name) for name in CIRCUITS}, other_circuits()
+    estimators, sizes = {"default": {}, "paper": {"penalty": 0}}, [1_000, 5_000, 10_000, 20_000, 25_000]
+    results = run(published, sizes, estimators, range(10))
     report("Mean over the four circuits:", results, ["cells"])
     report("By circuit:", results, ["circuit", "cells"])
-    report("Other circuits:", run(other_circuits(), sizes[1:4], estimators, range(10)), ["circuit", "cells"])
-    known = run(
-        {name: td.datasets.circuit(name) for name in CIRCUITS},
-        [10_000],
-        {"default": {}, "true death": {"death": 0.02}},
-        range(10),
-    )
-    report("With the true death rate:", known, ["circuit", "cells"])
+    report("Other circuits:", run(others, sizes[1:4], estimators, range(10)), ["circuit", "cells"])
+    known = run(published | others, [10_000], {"default": {}, "true death": {"death": 0.02}}, range(10))
+    report("With the true death rate:", known, ["circuit"])

@@ -106,16 +106,19 @@ def calls(data, marker, types, degree):
         yield f"pl.{name}", special.get(name) or saved(getattr(td.pl, name), data), {"figure": 1}
 
 
-def functions():
-    cases = {
-        "one image": (partial(inputs.cohort, 1, 5_000), "Ki67", 2),
-        "melanoma": (melanoma, "MKI67", 2),
-        "860,000": (inputs.cohort, "Ki67", 2),
-        "clustered": (partial(inputs.cohort, clustered=True), "Ki67", 2),
-        "30 types": (partial(inputs.cohort, n_types=30), "Ki67", 1),
-    }
+CASES = {
+    "one image": (partial(inputs.cohort, 1, 5_000), "Ki67", 2),
+    "melanoma": (melanoma, "MKI67", 2),
+    "860,000": (inputs.cohort, "Ki67", 2),
+    "clustered": (partial(inputs.cohort, clustered=True), "Ki67", 2),
+    "30 types": (partial(inputs.cohort, n_types=30), "Ki67", 1),
+}
+
+
+def functions(cases=CASES):
     rows = {}
-    for case, (make, marker, degree) in cases.items():
+    for case in cases:
+        make, marker, degree = CASES[case]
         cells = make()
         types = cells.obs["cell_type"].cat.categories.tolist()
         td.tl.fit(cells, types, patient_key="patient", degree=degree)

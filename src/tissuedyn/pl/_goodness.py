@@ -16,7 +16,7 @@ from tissuedyn.pl._source import Source
 from tissuedyn.tl._goodness import calibration_table
 
 _ERRORS = "Bars: one standard error across {}."
-_REVERSED = "A reversed trend is no finding: holding out patients with high rates lowers their prediction."
+_REVERSED = "A reversed trend is no finding: without an effect, the other patients lean away from those held out."
 
 
 @_style.plot_docs
