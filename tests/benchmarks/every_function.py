@@ -6,7 +6,6 @@ from functools import partial
 import inputs
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 import peers
 from scipy.optimize import root
 from shared import melanoma, seconds, show
@@ -38,9 +37,7 @@ def peer_times(cells, marker, types, degree):
     images = cells.uns["neighborhood"]["compositions"][types].to_numpy()
     values = np.ravel(cells[:, marker].X)
     return {
-        "pandas": once(
-            lambda: pd.Series(values).groupby(cells.obs["cell_type"].array, observed=True).agg(["median", "std"])
-        ),
+        "pandas": once(partial(peers.labels, values, cells.obs["cell_type"])),
         "scipy count": once(partial(peers.count, cells)),
         "statsmodels": sum(
             once(partial(peers.statsmodels_fit, *d)) for d in peers.designs(cells, types, degree, log=True)

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 from scipy.integrate import solve_ivp
 from scipy.spatial import cKDTree
@@ -11,6 +12,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import PolynomialFeatures
 
 from tissuedyn._core.terms import terms
+
+
+def labels(values, cell_type):
+    values = pd.Series(values, cell_type.index, dtype=float)
+    noise = values.median() + 5 * 1.4826 * (values - values.median()).abs().median()
+    return values > noise + values.where(values > noise).groupby(cell_type, observed=True).transform("std", ddof=0) / 2
 
 
 def count(cells, radius=80):

@@ -18,10 +18,10 @@ FAULTS = [
     ("second-order terms are penalised as first", "regression", "_PER_DEGREE = 10.0", "_PER_DEGREE = 1.0", "fit"),
     ("a fold is not held out", "cross_validation", "without_fold=fold", "without_fold=-1", "fit"),
     ("the test is not centred within images", "significance", "np.repeat(rate, sizes)", "rate.mean()", "uncertainty"),
-    ("crowding lowers death", "dynamics", "death + np.minimum(load", "death - np.minimum(load", "model"),
+    ("crowding lowers death", "dynamics", "death + _crowding(", "death - _crowding(", "model"),
     ("stable and unstable swap", "fixed_points", '"stable", "unstable"]', '"unstable", "stable"]', "fixed_points"),
     ("a daughter lands within half a radius", "cells", "dx * borders.radius", "dx * borders.radius / 2", "tissue"),
-    ("division is not capped", "rates", "np.minimum(rate, self.cap[which], out=rate)", "pass", "fit"),
+    ("division is not capped", "rates", "cap[output])", "1.0)", "fit"),
     ("the p-value can be zero", "resampling", "return (1 + (np.abs", "return (0 + (np.abs", "groups"),
 ]
 

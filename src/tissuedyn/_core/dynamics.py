@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tissuedyn._core.layout import Layout
+from tissuedyn._core.parallel import kernel
 from tissuedyn._core.rates import Rate, Scaled
 
 MAX_CROWDING = 0.5
@@ -46,20 +47,19 @@ class Dynamics:
 
     def outputs(self, n_outputs: int, member: np.ndarray | int = 0) -> np.ndarray:
         """Index every output of each row's member."""
-        return np.reshape(member, (-1, 1)) * n_outputs + np.arange(n_outputs)
+        return np.asarray(member).reshape(-1, 1) * n_outputs + np.arange(n_outputs)
 
     def rates(self, counts: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Compute the chosen subjects' chances to divide and, crowding included, to die in one step."""
         division, death = self.division(counts, which), self.death(counts, which)
-        if not self.crowding.any():
-            return division, death
-        subject = which % len(self.layout.subjects)
-        load = counts[:, subject[0]] if len(which) == 1 else np.take_along_axis(counts, subject, axis=1)
-        load /= self.max_counts[which]
-        for _ in range(3):  # the eighth power
-            load *= load
-        load *= self.crowding[which]
-        return division, death + np.minimum(load, MAX_CROWDING, out=load)
+        if self._is_crowded:
+            counts, which = np.ascontiguousarray(counts, float), np.ascontiguousarray(which, np.int64)
+            death = death + _crowding(counts, which, len(self.layout.subjects), self.max_counts, self.crowding)
+        return division, death
+
+    @cached_property
+    def _is_crowded(self) -> bool:
+        return bool(self.crowding.any())
 
     def shares(self, totals: np.ndarray, member: np.ndarray | int = 0) -> np.ndarray:
         """Compute each population's share of its type from the counts of all types."""
@@ -88,7 +88,7 @@ class Dynamics:
         totals, n_subjects = self.with_held(counts), len(self.layout.subjects)
         which = self.outputs(n_subjects, member)
         if self.state_weights is None:
-            return self.rates(totals, which[:, self.free])
+            return self.rates(totals, which if len(self.free) == n_subjects else which.take(self.free, axis=1))
         shares = self.shares(totals, member)
         division, death = self.rates(shares * totals[:, self.layout.type_of], which)
         into_types = self.layout.membership[:n_subjects, self.free]
@@ -126,6 +126,19 @@ class Dynamics:
     def scale_death(self, factor: float) -> "Dynamics":
         """Multiply the death rates."""
         return replace(self, death=Scaled(self.death, factor))
+
+
+@kernel
+def _crowding(
+    counts: np.ndarray, which: np.ndarray, n_subjects: int, max_counts: np.ndarray, strength: np.ndarray
+) -> np.ndarray:
+    extra = np.empty((len(counts), which.shape[1]))
+    for i in range(len(counts)):
+        for column in range(which.shape[1]):
+            output = np.uint32(which[min(i, len(which) - 1), column])
+            load = counts[i, output % np.uint32(n_subjects)] / max_counts[output]
+            extra[i, column] = min(strength[output] * load**8, MAX_CROWDING)
+    return extra
 
 
 def stack(models: Sequence[Dynamics]) -> Dynamics:

@@ -17,6 +17,7 @@ SETTLED = 1e5
 """Steps after which a trajectory is taken to have reached its attractor."""
 
 _STARTS = 20_000
+_PATIENCE = 10  # steps against a wall, or far from any root, after which a start is given up
 _DEGENERATE = 1e-5  # the relative precision of slopes taken by differences
 _SAME_POINT = 1e-3  # log2 units
 
@@ -55,7 +56,7 @@ def solve(model: Dynamics, starts: np.ndarray, member: np.ndarray | int = 0) -> 
     member = np.broadcast_to(member, len(starts))
     found[~starts.any(axis=1)] = 0
     for rows, axes in _by_face_size(starts > 0):
-        trust, last = np.ones(len(rows)), np.full(axes.shape, 0.2)
+        trust, last, setbacks = np.ones(len(rows)), np.full(axes.shape, 0.2), np.zeros(len(rows))
         for _ in range(60 if axes.shape[1] else 0):
             width = np.clip(np.abs(last).max(axis=1) / 4, 1e-7, None)
             growth, slopes = _slopes(model, logs[rows], axes, width, member[rows])
@@ -71,11 +72,13 @@ def solve(model: Dynamics, starts: np.ndarray, member: np.ndarray | int = 0) -> 
             after = np.clip(before + step * np.minimum(1, trust / (length + 1e-300))[:, None], 0, top[axes])
             logs[rows[:, None], axes], last = after, after - before
             lost = flat.any(axis=1) | (np.abs(last).max(axis=1) < 1e-6 * np.minimum(length, trust))
+            setbacks += ((after == 0) | (after == top[axes])).any(axis=1) | (length > 4 * trust)
+            lost |= setbacks > _PATIENCE
             done = (length < 1e-8) & ~flat.any(axis=1)
             inside = done & (after > 1e-6).all(axis=1)
             found[rows[inside]] = raw_counts(logs[rows[inside]])
             going = ~done & ~lost
-            rows, axes, trust, last = rows[going], axes[going], trust[going], last[going]
+            rows, axes, trust, last, setbacks = (values[going] for values in (rows, axes, trust, last, setbacks))
             if not len(rows):
                 break
     return found

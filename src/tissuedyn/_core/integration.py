@@ -1,5 +1,6 @@
 """Solve the neighbourhood ODE for many starts at once, each with its own step size."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -40,9 +41,9 @@ def integrate(
     rows = np.arange(len(initial))
 
     def velocity(counts: np.ndarray) -> np.ndarray:
-        counts = np.clip(counts, 0, 100 * MAX_DENSITY)
+        counts = np.minimum(np.maximum(counts, 0), 100 * MAX_DENSITY)
         growth = model.growth(counts, 0 if member is None else member[rows])
-        if not np.isfinite(growth).all():
+        if not math.isfinite(growth.sum()):
             where = counts[~np.isfinite(growth).all(axis=1)][0].round(2).tolist()
             raise ValueError(f"The model's rates are not finite at {where} cells of {list(model.cell_types)}.")
         return counts * (growth - removal) + influx

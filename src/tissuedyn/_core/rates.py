@@ -11,7 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
-from tissuedyn._core.parallel import summing_kernel
+from tissuedyn._core.parallel import kernel, summing_kernel
 from tissuedyn._core.terms import terms
 
 MAX_LOGIT = 200.0
@@ -54,13 +54,8 @@ def polynomial(z: np.ndarray, degree: int, coefficients: np.ndarray, which: np.n
     """Evaluate rows of `coefficients`, by default all, on the monomials of `z`."""
     recipe = terms(z.shape[1], degree)
     which = np.arange(len(coefficients))[None] if which is None else which
-    return _polynomial(
-        np.require(z, float, ["C", "W"]),
-        recipe.parent,
-        recipe.factor,
-        np.require(coefficients, float, ["C", "W"]),
-        np.require(which, np.int64, ["C", "W"]),
-    )
+    z, coefficients = np.ascontiguousarray(z, float), np.ascontiguousarray(coefficients, float)
+    return _polynomial(z, recipe.parent, recipe.factor, coefficients, np.ascontiguousarray(which, np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +82,16 @@ class Logistic(Odds):
     def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
         """Evaluate."""
         rate = super().__call__(counts, which)
-        rate /= rate + 1
-        np.minimum(rate, self.cap[which], out=rate)
-        rate *= self.per_step
+        _odds_to_rate(rate, self.cap, self.per_step, np.ascontiguousarray(which, np.int64))
         return rate
+
+
+@kernel
+def _odds_to_rate(odds: np.ndarray, cap: np.ndarray, per_step: float, which: np.ndarray) -> None:
+    for i in range(len(odds)):
+        for column in range(odds.shape[1]):
+            output = np.uint64(which[min(i, len(which) - 1), column])
+            odds[i, column] = per_step * min(odds[i, column] / (1 + odds[i, column]), cap[output])
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,8 @@ class Constant:
 
     def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
         """Evaluate."""
-        return np.broadcast_to(self.values[which], (len(counts), which.shape[1]))
+        values = self.values.take(which)
+        return values if len(which) == len(counts) else values.repeat(len(counts), axis=0)
 
 
 @dataclass(frozen=True, eq=False)
