@@ -81,7 +81,7 @@ def test_batches_change_nothing(monkeypatch):
         ({"initial": [[1, 1], [2, 2]]}, ValueError, "one for each of 3 images"),
         ({"images_per_patient": 0}, ValueError, "images_per_patient must be"),
         ({"patient_sd": -1}, ValueError, "patient_sd must be"),
-        ({"size": 1e7}, ValueError, "limit is 50,000,000"),
+        ({"size": 1e7}, ValueError, "rows of output"),
     ],
 )
 def test_bad_requests_are_refused(options, error, message):

@@ -158,7 +158,7 @@ def diagnose(n_cohorts=40):
             named += [
                 next(iter(own.loc[own["answer"] == "no", "question"]), "none") for _, own in table.groupby("cell_type")
             ]
-        others = pd.Series(named).loc[lambda s: s != question].value_counts()
+        others = pd.Series(named).value_counts().drop(question, errors="ignore")
         rows.append(
             {
                 "fault": fault,

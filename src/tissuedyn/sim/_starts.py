@@ -102,9 +102,6 @@ def empty_sites(model: Dynamics, densities: np.ndarray, size: Any, radius: float
     if np.isnan(discs := discs_per_tissue(one, radius)).any():
         raise ValueError(f"This tissue is far smaller than one neighbourhood of radius {radius:g} um. size is in um.")
     expected = model.with_held(densities) * discs
-    checks.within_limit(
-        expected.sum(), checks.MAX_ROWS, "cells", "Lower the densities, the size or the number of tissues."
-    )
     none = Cells.placed(np.empty((0, 2)), *np.empty((3, 0), np.int64))
     return Sites(one.take(np.zeros(len(densities), int)), model.layout, [none] * len(densities), expected)
 
