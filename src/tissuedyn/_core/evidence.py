@@ -56,9 +56,10 @@ class Evidence:
                 near[i] = (2 * rarer_side if points[i, column] else len(own)) >= _enough(cells)
         return near
 
-    def has_effects(self, model: Dynamics, points: np.ndarray) -> np.ndarray:
-        """Tell whether every type that places a point responds to its neighbourhood."""
-        return (~_placing(points) | self.has_effect[model.free]).all(axis=1)
+
+def rests_on(model: Dynamics, points: np.ndarray, types: np.ndarray) -> np.ndarray:
+    """Tell which points are placed by any of the modelled types in a mask."""
+    return (_placing(points) & types[model.free]).any(axis=1)
 
 
 def _enough(cells: np.ndarray) -> float:

@@ -5,7 +5,8 @@ import pandas as pd
 
 from tissuedyn._core import fixed_points
 from tissuedyn._core.dynamics import Dynamics
-from tissuedyn._core.evidence import Evidence, made_by_crowding
+from tissuedyn._core.evidence import Evidence, made_by_crowding, rests_on
+from tissuedyn._core.significance import ALPHA
 from tissuedyn._data.storage import escape, frame
 
 
@@ -19,7 +20,8 @@ def fixed_point_table(model: Dynamics, evidence: Evidence | None) -> pd.DataFram
     points = find_points(model, evidence)
     doubts = {"not isolated": points.stability == "not isolated"}
     if evidence is not None:
-        doubts["no neighbourhood effect"] = ~evidence.has_effects(model, points.counts)
+        doubts["no neighbourhood effect"] = rests_on(model, points.counts, ~(evidence.pvalue < ALPHA))
+        doubts["no gain in held-out patients"] = rests_on(model, points.counts, ~evidence.has_effect)
         doubts["outside the data"] = ~evidence.data_near(model, points.counts)
     doubts["made by the density correction"] = made_by_crowding(model, points)
     reason = np.select(list(doubts.values()), list(doubts), "")

@@ -132,8 +132,9 @@ def _roc(ax: Axes, stratum: Stratum) -> None:
     ax.plot([0, 1], [0, 1], color=_style.DOUBT, linewidth=0.8, linestyle="--")
     axes_names = (f"Share of {group} fits\n{side} a threshold" for group in stratum.groups)
     _style.label(ax, next(axes_names), next(axes_names), stratum.title(f"Resampled fits, AUC {auc:.2f}"))
+    direction = f"The AUC is the chance that a {stratum.groups[1]} fit ends {side} a {stratum.groups[0]} fit."
     alert = "This tells fits apart, not patients, and can be high for groups that do not differ."
-    _style.notes(ax, [f"Across patients: {_style.pvalue(summary['pvalue'])}."], [alert])
+    _style.notes(ax, [direction, f"Across patients: {_style.pvalue(summary['pvalue'])}."], [alert])
 
 
 def _coefficients(ax: Axes, stratum: Stratum) -> None:

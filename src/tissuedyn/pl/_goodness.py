@@ -16,7 +16,7 @@ from tissuedyn.pl._source import Source
 from tissuedyn.tl._goodness import calibration_table
 
 _ERRORS = "Bars: one standard error across {}."
-_REVERSED = "A reversed trend is no finding: without an effect, the other patients lean away from those held out."
+_REVERSED = "Less observed where more is predicted is no finding: it comes from holding patients out."
 
 
 @_style.plot_docs
@@ -81,6 +81,7 @@ def calibration(
 
 def _score(ax: Axes, source: Source, summary: pd.DataFrame, name: str, falls: bool) -> None:
     if name not in summary.index:  # the state that the others are fitted against
+        _style.notes(ax, ["The rest of its type: the other states' tests and warnings hold for it too."])
         return
     gain, p = summary.loc[name, ["heldout_gain", "pvalue"]]
     score = "A constant rate" if np.isnan(gain) else f"Held-out gain {_style.number(100 * gain, 2)}%"

@@ -64,7 +64,7 @@ def division_map(
             mean = 100 * n_dividing / max(n_cells, 1)
             sparse = np.asarray(result["n_cells"][axis]) * mean / 100 < _FEWEST_DIVISIONS
             rate = np.ma.masked_where(sparse, 100 * np.asarray(result["rate"][axis]))
-            remarks = [f"Mean {mean:.2g}%; kernel SD {result['bandwidth']:g} doublings."]
+            remarks = [f"Mean {mean:.2g}%; kernel SD {result['bandwidth']:.2g} doublings."]
             if len(names) == 1:
                 one.plot(grid[0], rate, color=source.colors[name], linewidth=2)
                 one.axhline(mean, color=_style.DOUBT, linestyle="--", linewidth=0.8)

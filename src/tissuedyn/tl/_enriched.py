@@ -36,7 +36,7 @@ def enriched_rates(
     """Measure, per group, how often a type divides in the neighbourhoods richest in another type or state.
 
     The rates are observed, not fitted. Both groups share one cutoff for "richest". Intervals come from
-    resampling patients, and the p-value from permuting them.
+    resampling patients, if three or more have a division, and the p-value from permuting them.
 
     Parameters
     ----------
@@ -95,7 +95,7 @@ def enriched_rates(
             ).T
             for group, (name, members) in enumerate(zip(names, stratum.members, strict=True)):
                 seen, bounds = members[sums[members, 1] > 0], (np.nan, np.nan)
-                if len(seen) > 2:
+                if (sums[seen, 0] > 0).sum() > 2:
                     draws = _rate(resampling.resampled_weights(seen, len(sums), _N_DRAWS, generator), sums)
                     bounds = tuple(resampling.interval(draws, level, len(seen)))
                 rates.append(
