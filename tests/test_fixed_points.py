@@ -190,10 +190,10 @@ def test_a_point_that_the_correction_only_nudges_is_supported():
     assert table["supported"].all()
 
 
-def reasons(model, counts, has_effect):
+def reasons(model, counts, has_effect, pvalue=0.5):
     n_types = len(model.cell_types)
     cells, types = np.tile(counts, (n_types, 1)), np.repeat(np.arange(n_types), len(counts))
-    evidence = Evidence(cells, types, np.zeros(n_types), np.array(has_effect))
+    evidence = Evidence(cells, types, np.where(has_effect, 0, pvalue), np.array(has_effect))
     return tables.fixed_point_table(model._dynamics, evidence)["reason"].tolist()
 
 
@@ -202,6 +202,9 @@ def test_only_the_types_that_place_a_point_need_an_effect():
     no_effect = "no neighbourhood effect"
     assert reasons(td.datasets.circuit("coexistence"), counts, [True, True]) == [""] * 4
     assert reasons(td.datasets.circuit("coexistence"), counts, [True, False]) == [no_effect, "", no_effect, no_effect]
+    assert (
+        reasons(td.datasets.circuit("coexistence"), counts, [True, False], 0.01)[-1] == "no gain in held-out patients"
+    )
 
 
 @pytest.mark.parametrize(

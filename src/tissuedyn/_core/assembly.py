@@ -48,6 +48,5 @@ def measure_extent(cohort: Cohort, rule: Rule | None, n_jobs: int | None) -> Ext
 
     populations = range(len(layout.populations))
     max_counts = threaded(lambda population: quantile(population, QUANTILE), populations, n_jobs)
-    largest = threaded(cohort.largest_counts, cohort.subject_rows, n_jobs)
     held = [np.nan] * len(layout.modelled) + [quantile(i, 0.5) for i in populations[len(layout.subjects) :]]
-    return Extent(np.maximum(max_counts, 1), 2 * np.maximum(np.max(largest, axis=0), 1), np.array(held))
+    return Extent(np.maximum(max_counts, 1), 2 * np.maximum(cohort.largest_counts(), 1), np.array(held))

@@ -81,9 +81,9 @@ class Cohort:
         """Gather some cells' counts of the layout's types."""
         return _gather(self.counts, rows, self.type_columns)
 
-    def largest_counts(self, rows: np.ndarray) -> np.ndarray:
-        """Find each type's largest count among some cells."""
-        return _largest(self.counts, rows, self.type_columns)
+    def largest_counts(self) -> np.ndarray:
+        """Find each type's largest count among the fitted cells."""
+        return _largest(self.counts, self.subject, self.type_columns)
 
     def fingerprint(self) -> np.ndarray:
         """Sum up the fitted cells, their labels and the counts around their events, to notice any change."""
@@ -118,16 +118,17 @@ def _gather(counts: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.nda
     gathered = np.empty((len(rows), len(columns)))
     for i, row in enumerate(rows):
         for j, column in enumerate(columns):
-            gathered[i, j] = counts[row, column]
+            gathered[i, j] = counts[np.uint64(row), np.uint64(column)]
     return gathered
 
 
 @kernel
-def _largest(counts: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _largest(counts: np.ndarray, subject: np.ndarray, columns: np.ndarray) -> np.ndarray:
     largest = np.zeros(len(columns))
-    for row in rows:
+    for row in range(len(subject)):
         for j, column in enumerate(columns):
-            largest[j] = max(largest[j], counts[row, column])
+            if counts[row, np.uint64(column)] > largest[j] and subject[row] >= 0:
+                largest[j] = counts[row, column]
     return largest
 
 

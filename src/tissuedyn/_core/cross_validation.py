@@ -52,8 +52,8 @@ def _strongest_near_best(losses: np.ndarray) -> int:
 def _nested_losses(regression: Regression, penalty: float, at: Expansion) -> tuple[np.ndarray, np.ndarray]:
     """Score each fold `j` on a fit without it and without a second fold `k`; the diagonal leaves out `j` alone.
 
-    Every such fit is one Newton step from the full one. The diagonal is scored on the cells, and the rest
-    differs from it by the quadratic expansion.
+    Every such fit is one Newton step from the full one. Losses come from the quadratic expansion, and are
+    corrected on the cells where a patient matters enough to make that step long.
     """
     n_folds = len(at.loss)
     matrix, folds = regression.penalty_matrix(penalty), np.arange(n_folds)
@@ -63,6 +63,8 @@ def _nested_losses(regression: Regression, penalty: float, at: Expansion) -> tup
     steps[folds, :, folds] = -np.linalg.solve(hessian + matrix, gradient[..., None])[..., 0]
     change = (steps * (at.gradient[..., None] + at.hessian @ steps / 2)).sum(axis=1)
     betas = at.beta + steps[folds, :, folds]
+    if max(_rms(regression, beta - at.beta) for beta in betas) < TOLERANCE:
+        return at.loss[:, None] + change, betas
     return regression.losses(betas)[:, None] + change - change.diagonal()[:, None], betas
 
 

@@ -32,9 +32,15 @@ def run_starts(values: np.ndarray) -> np.ndarray:
     return np.concatenate(([0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]))
 
 
+@kernel
+def _tally(rows: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> None:
+    for i in range(len(rows)):
+        if rows[i] >= 0 and columns[i] >= 0:
+            counts[np.uint32(rows[i]), np.uint32(columns[i])] += 1
+
+
 def cross_count(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Count each pair of codes; pairs with a negative code are left out."""
-    width = shape[1] + 1
-    pairs = (rows + 1) * np.intp(width)
-    pairs += columns + 1
-    return np.bincount(pairs, minlength=(shape[0] + 1) * width).reshape(-1, width)[1:, 1:]
+    counts = np.zeros(shape, np.int64)
+    _tally(np.ascontiguousarray(rows, np.int32), np.ascontiguousarray(columns, np.int32), counts)
+    return counts

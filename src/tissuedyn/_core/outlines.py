@@ -75,7 +75,7 @@ def _enclose(xy: np.ndarray, order: np.ndarray, starts: np.ndarray, hull: bool) 
         if not len(rows):
             continue
         if hull:
-            sizes[image] = _quickhull(xy, rows, edges[n_edges:])
+            sizes[image] = _quickhull(xy, _outer_cells(xy, rows), edges[n_edges:])
         else:
             left, low, right, high = np.inf, np.inf, -np.inf, -np.inf
             for row in rows:
@@ -87,6 +87,28 @@ def _enclose(xy: np.ndarray, order: np.ndarray, starts: np.ndarray, hull: bool) 
             sizes[image] = 4
         n_edges += sizes[image]
     return edges[:n_edges], sizes
+
+
+@kernel
+def _outer_cells(xy: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Drop the cells inside a box that the four diagonal extremes enclose: most cells, and no corner of the hull."""
+    ne = nw = se = sw = np.uint64(rows[0])
+    top_sum, low_sum, top_gap, low_gap = -np.inf, np.inf, -np.inf, np.inf
+    for signed in rows:
+        row = np.uint64(signed)
+        total, gap = xy[row, 0] + xy[row, 1], xy[row, 0] - xy[row, 1]
+        ne, top_sum = (row, total) if total > top_sum else (ne, top_sum)
+        sw, low_sum = (row, total) if total < low_sum else (sw, low_sum)
+        se, top_gap = (row, gap) if gap > top_gap else (se, top_gap)
+        nw, low_gap = (row, gap) if gap < low_gap else (nw, low_gap)
+    left, right = max(xy[nw, 0], xy[sw, 0]), min(xy[ne, 0], xy[se, 0])
+    low, high = max(xy[sw, 1], xy[se, 1]), min(xy[nw, 1], xy[ne, 1])
+    outer, size = np.empty(len(rows), np.int64), np.uint64(0)
+    for signed in rows:
+        x, y = xy[np.uint64(signed), 0], xy[np.uint64(signed), 1]
+        outer[size] = signed
+        size += np.uint64((x <= left) | (x >= right) | (y <= low) | (y >= high))
+    return outer[:size]
 
 
 @kernel

@@ -1,5 +1,7 @@
 """Compiled kernels, and the two ways to run work side by side."""
 
+import os
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -14,6 +16,8 @@ Result = TypeVar("Result")
 
 CHUNK = 32_768
 """Rows whose temporaries stay in the processor's cache."""
+
+_MAX_THREADS = 256
 
 
 def kernel(function: Callable[..., Any], *, reorder: bool = False) -> Callable[..., Any]:
@@ -48,13 +52,43 @@ def n_threads(n_jobs: int | None) -> int:
     return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
 
 
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """Keep threads between calls: a new one takes milliseconds to reach a free core, longer than a simulation step."""
+    return ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="tissuedyn")
+
+
+def _close_pool() -> None:
+    _pool().shutdown()
+    _pool.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):  # a forked child would wait for threads that it does not have
+    os.register_at_fork(before=_close_pool)
+
+
 def threaded(function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None) -> list[Result]:
-    """Map over tasks that share memory."""
-    workers = min(n_threads(n_jobs), len(tasks))
-    if workers <= 1:
-        return [function(task) for task in tasks]
-    with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(function, tasks))
+    """Map over tasks that share memory. The calling thread works too, so nested calls cannot block each other."""
+    results: list[Any] = [None] * len(tasks)
+    pending = deque(enumerate(tasks))
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    position, task = pending.popleft()
+                except IndexError:
+                    return
+                results[position] = function(task)
+        finally:
+            pending.clear()  # after an error or Ctrl-C, nothing more starts
+
+    helpers = [_pool().submit(work) for _ in range(min(n_threads(n_jobs), len(tasks)) - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return results
 
 
 def chunks(n_rows: int, size: int = CHUNK) -> list[slice]:

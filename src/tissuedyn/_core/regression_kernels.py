@@ -63,6 +63,27 @@ def _add_sums(block: np.ndarray, values: np.ndarray, total: np.ndarray) -> None:
 
 
 @summing_kernel
+def _cell_losses(
+    logit: np.ndarray, labels: np.ndarray, weight: np.ndarray, residual: np.ndarray, variance: np.ndarray
+) -> float:
+    """Sum a block's log-loss, and write each cell's first and second derivative."""
+    loss, product = 0.0, 1.0
+    for i in range(len(labels)):  # on its own, as the only loop that cannot vectorise
+        logit[i] = min(max(logit[i], -MAX_LOGIT), MAX_LOGIT)
+        variance[i] = math.exp(-abs(logit[i]))
+        if weight[i] > 2:
+            loss += (weight[i] - 2) * math.log1p(variance[i])
+    for i in range(len(labels)):
+        tail, label = variance[i], 1.0 * labels[i]
+        product *= (1 + tail * (weight[i] > 0)) * (1 + tail * (weight[i] > 1))  # one logarithm serves the block
+        loss += weight[i] * (max(logit[i], 0.0) - logit[i] * label)
+        likelier = 1 / (1 + tail)
+        residual[i] = weight[i] * ((1.0 if logit[i] > 0 else tail) * likelier - label)
+        variance[i] = weight[i] * tail * likelier * likelier
+    return loss + math.log(product)
+
+
+@summing_kernel
 def expand_folds(
     z: np.ndarray,
     center: np.ndarray,
@@ -81,11 +102,11 @@ def expand_folds(
     loss, gradient = np.zeros(n_folds), np.zeros((n_folds, n_terms))
     hessian = np.zeros((n_folds * derivatives, padded, padded))
     block, logit = np.zeros((padded, _BLOCK)), np.empty(_BLOCK)
-    residual, variance = np.empty(_BLOCK), np.empty(_BLOCK)
+    weight, residual, variance = np.ones(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
     for fold in range(n_folds):
         start = fold_starts[fold]
         while start < fold_starts[fold + 1]:
-            weight, size = 1.0, min(_BLOCK, fold_starts[fold + 1] - start)
+            size = min(_BLOCK, fold_starts[fold + 1] - start)
             if len(weights) and weights[start] == 0:  # a patient who was not drawn
                 start += 1
                 continue
@@ -95,21 +116,10 @@ def expand_folds(
                 beta = betas[fold, term]
                 for i in range(size):
                     logit[i] += beta * block[term, i]
-            product, linear = 1.0, 0.0  # one logarithm serves all the cells of weight one
-            for i in range(size):
-                if len(weights):
-                    weight = weights[start + i]
-                value = min(max(logit[i], -MAX_LOGIT), MAX_LOGIT)
-                tail = math.exp(-abs(value))
-                for _ in range(int(weight)):
-                    product *= 1 + tail
-                if product > 1e250:
-                    linear, product = linear + math.log(product), 1.0
-                linear += weight * (max(value, 0.0) - value * labels[start + i])
-                likelier = 1 / (1 + tail)
-                residual[i] = weight * ((likelier if value > 0 else tail * likelier) - labels[start + i])
-                variance[i] = weight * tail * likelier * likelier
-            loss[fold] += linear + math.log(product)
+            if len(weights):
+                for i in range(size):
+                    weight[i] = weights[np.uint64(start + i)]
+            loss[fold] += _cell_losses(logit, labels[start : start + size], weight, residual, variance)
             if derivatives:
                 _add_sums(block, residual[:size], gradient[fold])
                 _add_products(block, variance, size, hessian[fold])

@@ -20,6 +20,7 @@ MAX_PACKING = 0.1
 MAX_CELLS = 30_000_000
 """Cells alive at once."""
 
+_CHUNK = 16_000  # cells; small enough that one biopsy keeps two threads busy
 _LOWEST_CAP = 500  # so that a few neighbours in a small disc, rescaled at a corner, are no explosion
 
 
@@ -68,7 +69,7 @@ class Tissues:
         return counts
 
     def _in_chunks(self, function: Callable[[slice], None]) -> None:
-        threaded(function, chunks(len(self.cells.xy)), self.n_jobs)
+        threaded(function, chunks(len(self.cells.xy), _CHUNK), self.n_jobs)
 
     def chances(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         """Compute each cell's chances to divide and to die; covariates do neither."""

@@ -41,7 +41,12 @@ def check_size(n_rows: float, n_columns: int) -> None:
 
 
 def _row_names(n_rows: int) -> pd.Index:
-    return pd.Index(np.fromiter(map(str, range(n_rows)), object, n_rows), dtype=object, copy=False)
+    """Name rows by their number, in bulk: for a million of them, names cost more than solving the ODE."""
+    width = len(str(n_rows))
+    letters = np.full((n_rows, width + 1), ord(" "), np.uint8)
+    for place in range(width):
+        letters[:, width - 1 - place] = np.resize(np.frombuffer(b"0123456789", np.uint8).repeat(10**place), n_rows)
+    return pd.Index(np.fromiter(letters.tobytes().decode().split(), object, n_rows), dtype=object, copy=False)
 
 
 def _origins(trajectory: np.ndarray, images: Sequence[str], n_replicates: int) -> dict:
