@@ -56,6 +56,16 @@ def test_unpenalised_fit_equals_statsmodels(fitted, degree, transform):
     assert terms == features.get_feature_names_out(inputs).tolist()
 
 
+def test_many_terms_reach_the_same_optimum():
+    adata = scattered(np.random.default_rng(0), n_images=20)
+    adata.obs["cell_type"] = np.random.default_rng(1).integers(0, 11, adata.n_obs).astype(str)
+    types = [str(i) for i in range(11)]
+    td.tl.fit(count(adata), types[:1], covariates=types[1:], penalty=0, transform=None)
+    counts, labels, cells = own(adata, "0", types)
+    reference = sm.Logit(labels, PolynomialFeatures(2).fit_transform(counts)).fit(disp=0)
+    np.testing.assert_allclose(adata.obs["osdr_division"][cells], reference.predict(), atol=1e-5)
+
+
 def test_ridge_minimises_the_stated_objective(fitted):
     td.tl.fit(fitted, TYPES, penalty=200)
     counts, labels, cells = own(fitted, "Macrophage")

@@ -13,7 +13,7 @@ from benchmarks.truths import NEUTRAL, competition, rim_to_inside, tissues
 from scipy import stats
 
 import tissuedyn as td
-from tissuedyn._core import batches, parallel, streams
+from tissuedyn._core import batches, streams
 from tissuedyn._core import tissue as core
 from tissuedyn._data import checks
 
@@ -182,7 +182,7 @@ def test_threads_and_batches_change_nothing(fitted, monkeypatch):
     options = {"images": IMAGES, "n_steps": 10, "n_replicates": 3, "motility": 4}
     options["interventions"] = [td.sim.Intervention("Fibroblast", add=0.2, remove=0.01)]
     whole = td.sim.tissue(fitted, rng=1, n_jobs=1, **options)
-    monkeypatch.setattr(core, "chunks", lambda n_rows: parallel.chunks(n_rows, 1_000))
+    monkeypatch.setattr(core, "_CHUNK", 1_000)
     assert_same_cells(td.sim.tissue(fitted, rng=1, n_jobs=3, **options), whole)
     for size in (1, 2_500):
         monkeypatch.setattr(batches, "_BATCH_CELLS", size)
@@ -245,7 +245,7 @@ def test_an_output_that_outgrows_the_limit_stops(monkeypatch):
 
 @pytest.mark.parametrize("simulate", [td.sim.ode, td.sim.population])
 def test_ctrl_c_interrupts_a_long_run(simulate, monkeypatch):
-    monkeypatch.setattr(core, "chunks", lambda n_rows: parallel.chunks(n_rows, 100))
+    monkeypatch.setattr(core, "_CHUNK", 100)
     calls = itertools.count()
 
     def division(counts):

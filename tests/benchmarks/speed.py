@@ -27,7 +27,7 @@ def counts():
         theirs = seconds(partial(peers.count, cells), 2)
         for edge in ("none", "rescale"):
             rows.append(
-                row(f"{name}, `edge={edge!r}`", seconds(partial(counted, cells, edge=edge), 9), "scipy", theirs)
+                row(f"{name}, `edge={edge!r}`", seconds(partial(counted, cells, edge=edge), 25), "scipy", theirs)
             )
     slide = inputs.scattered(1, 5_000_000)
     theirs = seconds(partial(peers.count, slide), 1)

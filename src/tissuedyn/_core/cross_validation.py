@@ -12,6 +12,7 @@ TOLERANCE = 0.05
 WEAKEST_PENALTY = 0.3
 _STRONGEST = 100.0  # times the information in the data: the rate is then nearly constant
 _STANDARD_ERRORS = 0.5
+_HOPELESS = 4.0  # standard errors behind the best
 
 
 class Choice(NamedTuple):
@@ -63,7 +64,7 @@ def _nested_losses(regression: Regression, penalty: float, at: Expansion) -> tup
     steps[folds, :, folds] = -np.linalg.solve(hessian + matrix, gradient[..., None])[..., 0]
     change = (steps * (at.gradient[..., None] + at.hessian @ steps / 2)).sum(axis=1)
     betas = at.beta + steps[folds, :, folds]
-    if max(_rms(regression, beta - at.beta) for beta in betas) < TOLERANCE:
+    if max(regression.distance(beta - at.beta) for beta in betas) < TOLERANCE:
         return at.loss[:, None] + change, betas
     return regression.losses(betas)[:, None] + change - change.diagonal()[:, None], betas
 
@@ -77,9 +78,14 @@ def choose_penalty(regression: Regression) -> Choice:
     for penalty in penalties:
         beta, at, _ = regression.solve(penalty, at, TOLERANCE)
         nested, heldout = _nested_losses(regression, penalty, at)
-        path.append(beta), losses.append(nested), betas.append(heldout)  # type: ignore[func-returns-value]
-        if penalty < information and _rms(regression, beta - path[-2]) < TOLERANCE / 20:
+        path.append(beta)
+        losses.append(nested)
+        betas.append(heldout)
+        if penalty < information and regression.distance(beta - path[-2]) < TOLERANCE / 20:
             break  # the penalty no longer matters
+        excess = nested.diagonal() - min(losses, key=np.trace).diagonal()
+        if excess.sum() > _HOPELESS * excess.std(ddof=1) * np.sqrt(len(excess)):
+            break  # weaker penalties overfit still more
     table = np.array(losses)
     starts: dict[int, Expansion] = {}
 
@@ -92,11 +98,7 @@ def choose_penalty(regression: Regression) -> Choice:
     for fold in range(len(heldout)):
         own = _strongest_near_best(np.delete(table[:, :, fold], fold, axis=1))
         heldout[fold] = betas[own][fold]
-        if _rms(regression, heldout[fold] - path[own]) > TOLERANCE:
+        if regression.distance(heldout[fold] - path[own]) > TOLERANCE:
             heldout[fold] = _without_fold(regression, penalties[own], start(own), fold)
     chosen = _strongest_near_best(table.diagonal(axis1=1, axis2=2))
     return Choice(float(penalties[chosen]), heldout, start(chosen), at)
-
-
-def _rms(regression: Regression, step: np.ndarray) -> float:
-    return float(np.sqrt(max(step @ regression.gram @ step, 0)))

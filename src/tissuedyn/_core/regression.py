@@ -12,6 +12,8 @@ from tissuedyn._core.regression_kernels import expand_folds, sum_terms
 from tissuedyn._core.terms import Terms, standardization, terms
 
 _MAX_ITERATIONS = 25
+_MANY_TERMS = 64
+_SAME_CURVATURE = 0.3  # logits
 _PER_DEGREE = 10.0  # how much harder each further degree is penalised
 
 
@@ -22,6 +24,7 @@ class Expansion(NamedTuple):
     loss: np.ndarray
     gradient: np.ndarray
     hessian: np.ndarray
+    anchor: np.ndarray  # where the Hessian was taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,7 @@ class Regression:
 
     @cached_property
     def gram(self) -> np.ndarray:
-        """The terms' mean products: ``step @ gram @ step`` is a step's mean squared change in the logits."""
+        """The terms' mean products."""
         hessian = self.null.hessian.sum(axis=0)
         return hessian / hessian[0, 0]
 
@@ -84,20 +87,29 @@ class Regression:
         """Build `P` of the penalty ``beta @ P @ beta / 2``; without one, pin what the data cannot tell apart."""
         return np.diag(penalty * self.ridge) if penalty else self.redundant * self.null.hessian[:, 0, 0].sum()
 
-    def _run(self, betas: np.ndarray, weights: np.ndarray | None, derivatives: bool) -> tuple:
+    def _run(self, betas: np.ndarray, weights: np.ndarray | None, order: int) -> tuple:
         return expand_folds(
             self.z, self.center, 1 / self.scale, self.terms.parent, self.terms.factor,
             self.labels, np.empty(0) if weights is None else weights, self.fold_starts,
-            betas, derivatives,
+            betas, order,
         )  # fmt: skip
 
-    def expand(self, beta: np.ndarray, weights: np.ndarray | None = None) -> Expansion:
-        """Pass over the cells once."""
-        return Expansion(beta, *self._run(np.tile(beta, (len(self.fold_starts) - 1, 1)), weights, True))
+    def expand(self, beta: np.ndarray, weights: np.ndarray | None = None, near: Expansion | None = None) -> Expansion:
+        """Pass over the cells once. With many terms the Hessian is nearly all the work, so one from `near` is kept."""
+        betas = np.tile(beta, (len(self.fold_starts) - 1, 1))
+        if near is not None and len(beta) > _MANY_TERMS and self.distance(beta - near.anchor) < _SAME_CURVATURE:
+            loss, gradient, _ = self._run(betas, weights, 1)
+            return near._replace(beta=beta, loss=loss, gradient=gradient)
+        loss, gradient, hessian = self._run(betas, weights, 2)
+        return Expansion(beta, loss, gradient, hessian, beta)
+
+    def distance(self, step: np.ndarray) -> float:
+        """Measure a change of `beta` by the root mean square of the change in the logits."""
+        return math.sqrt(max(step @ self.gram @ step, 0))
 
     def losses(self, betas: np.ndarray) -> np.ndarray:
         """Compute each fold's log-loss under its own row of coefficients."""
-        return self._run(np.ascontiguousarray(betas), None, False)[0]
+        return self._run(np.ascontiguousarray(betas), None, 0)[0]
 
     def logits(self, beta: np.ndarray) -> np.ndarray:
         """Predict every cell, by one set of coefficients or by a row for each fold."""
@@ -129,18 +141,18 @@ class Regression:
         def objective(point: Expansion) -> float:
             return used @ point.loss + point.beta @ matrix @ point.beta / 2
 
-        for _ in range(_MAX_ITERATIONS):
+        for iteration in range(_MAX_ITERATIONS):
             hessian = np.einsum("k,kij->ij", used, at.hessian) + matrix
             try:
                 step = -np.linalg.solve(hessian, used @ at.gradient + matrix @ at.beta)
             except np.linalg.LinAlgError:
                 break
-            change = step @ self.gram @ step
-            if change < tolerance**2:
+            change = self.distance(step)
+            if change < tolerance:
                 return at.beta + step, at, True
-            step *= min(1, 5 / math.sqrt(change))
+            step *= min(1, 5 / change)
             for _ in range(12):
-                trial = self.expand(at.beta + step, weights)
+                trial = self.expand(at.beta + step, weights, at if iteration % 8 < 7 else None)
                 if objective(trial) <= objective(at) * (1 + 1e-12):
                     break
                 step /= 2

@@ -94,13 +94,13 @@ def expand_folds(
     weights: np.ndarray,
     fold_starts: np.ndarray,
     betas: np.ndarray,
-    derivatives: bool,
+    order: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Compute each fold's log-loss under its row of `betas` and, if asked, its gradient and Hessian."""
+    """Compute each fold's log-loss under its row of `betas` and, up to `order`, its gradient and Hessian."""
     n_folds, n_terms = betas.shape
     padded = (n_terms + 3) & -4
     loss, gradient = np.zeros(n_folds), np.zeros((n_folds, n_terms))
-    hessian = np.zeros((n_folds * derivatives, padded, padded))
+    hessian = np.zeros((n_folds * (order > 1), padded, padded))
     block, logit = np.zeros((padded, _BLOCK)), np.empty(_BLOCK)
     weight, residual, variance = np.ones(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
     for fold in range(n_folds):
@@ -120,8 +120,9 @@ def expand_folds(
                 for i in range(size):
                     weight[i] = weights[np.uint64(start + i)]
             loss[fold] += _cell_losses(logit, labels[start : start + size], weight, residual, variance)
-            if derivatives:
+            if order > 0:
                 _add_sums(block, residual[:size], gradient[fold])
+            if order > 1:
                 _add_products(block, variance, size, hessian[fold])
             start += size
     for fold in range(len(hessian)):
