@@ -36,7 +36,9 @@ def cohort(*args, seed=0, **options):
     logit = 0.25 * np.log2(1 + counts[rows, own - 1]) - 0.5 * np.log2(1 + counts[rows, own])
     positive = rng.random(cells.n_obs) < expit(logit - logit.mean() - 3.3 + rng.normal(0, 0.5, image.max() + 1)[image])
     ki67 = rng.gamma(4, 0.05, cells.n_obs) + positive * rng.lognormal(1.5, 0.45, cells.n_obs)
-    cells = ad.AnnData(ki67[:, None].astype(np.float32), cells.obs, pd.DataFrame(index=["Ki67"]), cells.uns, cells.obsm)
+    cells = ad.AnnData(
+        ki67[:, None].astype(np.float32), cells.obs, pd.DataFrame(index=["Ki67"]), cells.uns, obsm=cells.obsm
+    )
     td.tl.call_divisions(cells, "Ki67", cluster_key="cell_type")
     return cells
 

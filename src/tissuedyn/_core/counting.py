@@ -68,11 +68,12 @@ def _count_images(
 ) -> None:
     """Fill in the counts of the cells with ``bottom <= y < top``."""
     for image in range(len(starts) - 1):
-        rows = np.empty(starts[image + 1] - starts[image], np.int64)
+        rows = np.empty(starts[image + 1] - starts[image], np.uint64)  # unsigned, so never checked for being negative
         n_rows = 0
         for row in order[starts[image] : starts[image + 1]]:
-            rows[n_rows] = row
-            n_rows += (xy[row, 1] >= bottom - radius * _SLACK) & (xy[row, 1] <= top + radius * _SLACK)
+            height = xy[np.uint64(row), 1]
+            rows[np.uint64(n_rows)] = row
+            n_rows += (height >= bottom - radius * _SLACK) & (height <= top + radius * _SLACK)
         if not n_rows:
             continue
         x, y, label, source, bins, stride = _sort_into_bins(xy, labels, rows[:n_rows], radius)
@@ -107,14 +108,14 @@ def _sort_into_bins(
     bins = np.zeros(n_bins + 2, np.int64)
     for i, row in enumerate(rows):
         keys[i] = (int((xy[row, 1] - low) * per_y) * stride + int((xy[row, 0] - left) * per_x)) & (n_bins - 1)
-        bins[keys[i] + 2] += 1
+        bins[np.uint64(keys[i] + 2)] += 1
     for key in range(2, n_bins + 2):
         bins[key] += bins[key - 1]
     x, y = np.empty(len(rows)), np.empty(len(rows))
     label, source = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
     for i, row in enumerate(rows):
-        slot = bins[keys[i] + 1]
-        bins[keys[i] + 1] += 1
+        slot = np.uint64(bins[np.uint64(keys[i] + 1)])
+        bins[np.uint64(keys[i] + 1)] += 1
         x[slot], y[slot], label[slot], source[slot] = xy[row, 0], xy[row, 1], labels[row], row
     return x, y, label, source, bins[:-1], stride
 
@@ -143,7 +144,7 @@ def _stack_bins(
     n_bins, capacity = len(bins) - 1, 6 * len(x) + _VECTOR
     near_x, near_y, near_bit = np.empty(capacity), np.empty(capacity), np.empty(capacity, np.int64)
     stacks = np.zeros(n_bins + 2 * _REACH + 1, np.int64)
-    size = np.uint64(0)  # unsigned indices spare the check for negative ones
+    size = np.uint64(0)
     for stack in range(len(stacks) - 1):
         for line in range(-1, 2):
             key = (stack - _REACH + line * stride) & (n_bins - 1)

@@ -15,7 +15,7 @@ EVENTS_PER_TERM = 5
 FALLBACK_PENALTY = 10.0
 """The penalty where none can be chosen on held-out patients, or where a fit without one diverges."""
 
-_EXACT = 1e-6
+_EXACT = 1e-4  # logits in the last step, which leaves an error of about their square
 _HUGE = 100.0  # logits per standard deviation
 
 

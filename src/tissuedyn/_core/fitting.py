@@ -13,7 +13,7 @@ from tissuedyn._core.dynamics import Dynamics
 from tissuedyn._core.estimation import Assessment, Estimate, estimate, reestimate
 from tissuedyn._core.evidence import SAMPLE_SIZE, Evidence
 from tissuedyn._core.layout import Layout
-from tissuedyn._core.parallel import chunks, threaded
+from tissuedyn._core.parallel import chunks, serial_blas, threaded
 from tissuedyn._core.rates import Logistic, Odds, Rate
 from tissuedyn._core.regression import Regression
 from tissuedyn._core.significance import ALPHA, random_signs
@@ -172,7 +172,8 @@ def fit(
         return regression, *estimate(regression, settings.penalty if tuning is None else tuning[key].penalty, signs)
 
     largest_first = sorted(keys, key=lambda key: -len(cohort.subject_rows[key[1]]))
-    results = dict(zip(largest_first, threaded(run, largest_first, n_jobs), strict=True))
+    with serial_blas():
+        results = dict(zip(largest_first, threaded(run, largest_first, n_jobs), strict=True))
     extent = extent or measure_extent(cohort, settings.max_density, n_jobs)
     columns: Any = zip(*(results[key] for key in keys), strict=True)
     return Fit(cohort.layout, settings, extent, *(dict(zip(keys, column, strict=True)) for column in columns))

@@ -9,13 +9,14 @@ from tissuedyn._core.parallel import kernel
 def _counting_sort(codes: np.ndarray, starts: np.ndarray, order: np.ndarray) -> None:
     for code in codes:
         if code >= 0:
-            starts[code + 2] += 1
+            starts[np.uint64(code + 2)] += 1
     for group in range(2, len(starts)):
         starts[group] += starts[group - 1]
     for row in range(len(codes)):
         if codes[row] >= 0:
-            order[starts[codes[row] + 1]] = row
-            starts[codes[row] + 1] += 1
+            next_free = np.uint64(codes[row] + 1)
+            order[np.uint64(starts[next_free])] = row
+            starts[next_free] += 1
 
 
 def group_rows(codes: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:

@@ -10,16 +10,23 @@ _TRACE = 0.002
 """A share of cells too small to be a positive population."""
 
 
+def _median(values: np.ndarray) -> float:
+    """Take the median by one partition; ``np.median`` makes three, which is several times slower."""
+    middle = len(values) // 2
+    parted = np.partition(values, middle)
+    return float(parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2)
+
+
 def _background_edge(values: np.ndarray) -> float:
-    centre = np.median(values)
-    return float(centre + NOISE_WIDTH * _MAD_TO_SD * np.median(np.abs(values - centre)))
+    centre = _median(values)
+    return centre + NOISE_WIDTH * _MAD_TO_SD * _median(np.abs(values - centre))
 
 
 def noise_level(values: np.ndarray) -> float:
     """Find the intensity up to which a marker is background, given that most cells are negative."""
     level = _background_edge(values)
     above = values[values > level]
-    if level > np.median(values) or not len(above) or (above == above.round()).all():
+    if level > _median(values) or not len(above) or (above == above.round()).all():
         return level
     # Most cells share one value, usually zero, so any background has to be measured on the rest.
     # Where the rest has no tail, as in normalised counts, it is all signal.

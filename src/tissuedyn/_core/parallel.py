@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import pairwise
 from numbers import Integral
@@ -50,6 +51,18 @@ def n_threads(n_jobs: int | None) -> int:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a non-zero integer, or None for all cores, not {n_jobs!r}.")
     return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def serial_blas() -> AbstractContextManager:
+    """Keep numpy's linear algebra to one thread for a while, so that it does not compete with ours."""
+    return _blas().limit(limits=1, user_api="blas")
 
 
 @cache
@@ -134,10 +147,11 @@ def distributed(
 
     workers = -1 if n_jobs is None and n_remote_workers() else n_threads(n_jobs)
     parcel = _Parcel(function, shared)
-    results = Parallel(workers, prefer="threads", return_as="generator")(
-        delayed(_Parcel.run)(parcel, task) for task in tasks
-    )
-    return list(progress_bar(results, len(tasks), progress))
+    with serial_blas():
+        results = Parallel(workers, prefer="threads", return_as="generator")(
+            delayed(_Parcel.run)(parcel, task) for task in tasks
+        )
+        return list(progress_bar(results, len(tasks), progress))
 
 
 def progress_bar(items: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:

@@ -56,7 +56,8 @@ def _of_shapes(shapes: Any) -> pd.DataFrame:
     import shapely
 
     geometry = shapes.geometry.to_numpy()
-    centres = shapely.centroid(geometry)
+    centres, has_extent = geometry.copy(), shapely.get_type_id(geometry) != shapely.GeometryType.POINT
+    centres[has_extent] = shapely.centroid(geometry[has_extent])  # a circle is stored as its centre
     centres[shapely.is_empty(centres)] = None  # these become NaN
     points = pd.DataFrame({"x": shapely.get_x(centres), "y": shapely.get_y(centres)}, shapes.index)
     if shapely.has_z(geometry).any():  # a centroid has no z, and 3D data must not pass for flat
