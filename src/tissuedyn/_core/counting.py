@@ -38,7 +38,7 @@ def count_neighbors(
 
 def _plan(xy: np.ndarray, order: np.ndarray, starts: np.ndarray, threads: int) -> list[tuple[np.ndarray, float, float]]:
     """Share out runs of small images and horizontal bands of large ones."""
-    n_tasks = min(max(len(order) // _MIN_TASK, 1), threads * int(np.clip(len(order) // 100_000, 1, 8)))
+    n_tasks = min(max(len(order) // _MIN_TASK, 1), threads * int(np.clip(len(order) // 50_000, 1, 16)))
     load = max(-(-len(order) // n_tasks), 1)
     sizes = np.diff(starts)
     large = np.flatnonzero(sizes > 1.5 * load)

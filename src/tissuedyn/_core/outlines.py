@@ -33,9 +33,11 @@ class Outlines(NamedTuple):
     @property
     def areas(self) -> np.ndarray:
         """Each tissue's area, by the shoelace formula about its own first corner."""
-        tissue = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
-        x0, y0, x1, y1 = (self.edges - np.tile(self.edges[self.starts[tissue], :2], 2)).T
-        return np.bincount(tissue, x0 * y1 - x1 * y0, len(self.starts) - 1) / 2
+        sizes = np.diff(self.starts)
+        x0, y0, x1, y1 = self.edges.T
+        corner = np.repeat(self.starts[:-1], sizes)
+        twice = (x0 - x0[corner]) * (y1 - y0) - (y0 - y0[corner]) * (x1 - x0)
+        return np.bincount(np.repeat(np.arange(len(sizes)), sizes), twice, len(sizes)) / 2
 
 
 def polygon_edges(geometry: Any) -> np.ndarray:

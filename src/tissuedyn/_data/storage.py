@@ -100,7 +100,8 @@ def storable(value: Any) -> Any:
         return np.array(value, dtype=object if isinstance(value[0], str) else None)
     if isinstance(value, pd.DataFrame):
         text = [name for name, dtype in value.dtypes.items() if pd.api.types.is_string_dtype(dtype)]
-        value = value.astype(dict.fromkeys(text, object if len(value) else "category"))
+        if text:
+            value = value.astype(dict.fromkeys(text, object if len(value) else "category"))
         return value.set_axis(text_index(value.index)) if pd.api.types.is_string_dtype(value.index) else value
     return value
 
