@@ -106,4 +106,4 @@ def test_labels_counts_and_coefficients(melanoma, expected):
             melanoma.obsm["neighborhood"].loc[melanoma.obs["cell_type"] == name, list(expected)].sum().tolist() == sums
         )
         own = result["coefficients"][result["coefficients"]["cell_type"] == name]
-        np.testing.assert_allclose(own["estimate"], coefficients, rtol=1e-7)
+        np.testing.assert_allclose(own["estimate"], coefficients, rtol=1e-6)

@@ -3,6 +3,8 @@
 import _thread
 import itertools
 import pickle
+import signal
+from functools import partial
 
 import anndata as ad
 import numpy as np
@@ -244,7 +246,11 @@ def test_an_output_that_outgrows_the_limit_stops(monkeypatch):
 
 
 @pytest.mark.parametrize("simulate", [td.sim.ode, td.sim.population])
-def test_ctrl_c_interrupts_a_long_run(simulate, monkeypatch):
+def test_ctrl_c_interrupts_a_long_run(simulate, monkeypatch, request):
+    # A process that a shell starts in the background ignores the signal.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
     monkeypatch.setattr(core, "_CHUNK", 100)
     calls = itertools.count()
 

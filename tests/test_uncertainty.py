@@ -264,6 +264,7 @@ def test_diagnose_names_an_effect_between_patients(fitted):
     fitted.obs["dividing"] = np.random.default_rng(0).random(fitted.n_obs) < expit(2 - 1.1 * mean)
     td.tl.fit(fitted, TYPES, patient_key="patient")
     assert answers(fitted, "Fibroblast")[:3] == ["yes", "yes", "no"]
+    assert fitted.uns["osdr"]["summary"].loc["Fibroblast", "pvalue"] > 0.01
 
 
 def test_diagnose_names_too_few_divisions(fitted):
