@@ -120,6 +120,8 @@ def draw(
     in_view = (positions <= plane.top).all(axis=1)
     alerts = [*plane.source.doubts(plane.names), *_layers.nearly_flat(plane), *alerts]
     remarks = [*_style.held(plane.model.held), *remarks, *_layers.reasons(table[in_view])]
+    if (fit := plane.source.fit) is not None and fit.params.death is None and fit.params.death_key is None:
+        remarks.append("Assumes a steady state: death is mean division.")
     if len(plane.names) == 1:
         entries = _growth_curve(ax, plane)
         positions = np.column_stack((positions, np.zeros(len(positions))))
