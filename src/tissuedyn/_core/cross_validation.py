@@ -33,6 +33,11 @@ def _without_fold(regression: Regression, penalty: float, start: Expansion, fold
     return regression.solve(penalty, start, TOLERANCE, without_fold=fold)[0]
 
 
+def _error_of_sum(by_fold: np.ndarray) -> np.ndarray:
+    """Compute the standard error of a sum over folds, which lie along the last axis."""
+    return by_fold.std(axis=-1, ddof=1) * np.sqrt(by_fold.shape[-1])
+
+
 def heldout_gain(regression: Regression, betas: np.ndarray) -> tuple[float, float]:
     """Compute the share of a constant rate's held-out log-loss that the held-out fits remove, and its error."""
     cells = np.diff(regression.fold_starts)
@@ -40,14 +45,13 @@ def heldout_gain(regression: Regression, betas: np.ndarray) -> tuple[float, floa
     others = np.clip(events.sum() - events, 0.5, cells.sum() - cells - 0.5) / (cells.sum() - cells)
     constant = -(events * np.log(others) + (cells - events) * np.log1p(-others))
     gains = (constant - regression.losses(betas)) / constant.sum()
-    return float(gains.sum()), float(gains.std(ddof=1) * np.sqrt(len(gains)))
+    return float(gains.sum()), float(_error_of_sum(gains))
 
 
 def _strongest_near_best(losses: np.ndarray) -> int:
     """Pick, from penalties by folds, the first penalty that is not clearly worse than the best."""
     excess = losses - losses[losses.sum(axis=1).argmin()]
-    error = excess.std(axis=1, ddof=1) * np.sqrt(losses.shape[1])
-    return int(np.argmax(excess.sum(axis=1) <= _STANDARD_ERRORS * error))
+    return int(np.argmax(excess.sum(axis=1) <= _STANDARD_ERRORS * _error_of_sum(excess)))
 
 
 def _nested_losses(regression: Regression, penalty: float, at: Expansion) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +88,7 @@ def choose_penalty(regression: Regression) -> Choice:
         if penalty < information and regression.distance(beta - path[-2]) < TOLERANCE / 20:
             break  # the penalty no longer matters
         excess = nested.diagonal() - min(losses, key=np.trace).diagonal()
-        if excess.sum() > _HOPELESS * excess.std(ddof=1) * np.sqrt(len(excess)):
+        if excess.sum() > _HOPELESS * _error_of_sum(excess):
             break  # weaker penalties overfit still more
     table = np.array(losses)
     starts: dict[int, Expansion] = {}

@@ -137,8 +137,7 @@ def compare(
         parts.append(tables)
 
     result = by_stratum(strata, parts)
-    if n_failed := result["summary"]["n_failed"].sum():
-        checks.warn(f"{n_failed} refits had too few events for some rate, or diverged. That rate is constant in them.")
+    report_failed_refits(result["summary"]["n_failed"].sum())
     for own, entry in zip(keys, entries, strict=True):
         fits.write(adata, own, *entry)
     params = {
@@ -154,6 +153,12 @@ def compare(
         adata, key, "compare", {"params": params, "pvalue": pvalue if stratify else float(pvalue[0]), **result}
     )
     return data if copy else None
+
+
+def report_failed_refits(n_failed: int) -> None:
+    """Warn of refits in which a rate fell back to a constant."""
+    if n_failed:
+        checks.warn(f"{n_failed} refits had too few events for some rate, or diverged. That rate is constant in them.")
 
 
 def by_stratum(strata: Sequence[grouping.Stratum], parts: Sequence[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:

@@ -12,7 +12,7 @@ from tissuedyn._data import groups as grouping
 from tissuedyn._data.containers import Data, writable
 from tissuedyn._data.fits import StoredFit
 from tissuedyn._data.storage import store_analysis
-from tissuedyn.tl._compare import by_stratum
+from tissuedyn.tl._compare import by_stratum, report_failed_refits
 from tissuedyn.tl._docs import analysis_docs
 
 PREDICTORS = ("dynamics", "composition", "division_share")
@@ -119,8 +119,7 @@ def _scores(
     pooled = comparison.pooled_fit(labelled, stored.params.settings(), n_jobs)
     weights = np.array([(group == i) & ~test for _, test in splits for i in range(2)])
     refits = resampling.refit(pooled, weights, n_jobs=n_jobs, progress=progress)
-    if n_failed := (~refits.converged).sum():
-        checks.warn(f"{n_failed} refits had too few events for some rate, or diverged. That rate is constant in them.")
+    report_failed_refits((~refits.converged).sum())
     precision = classification.pace_precision(labelled, pooled.dynamics())
 
     rows = np.flatnonzero(cohort.subject >= 0)
