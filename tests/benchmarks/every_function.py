@@ -11,7 +11,7 @@ from scipy.optimize import root
 from shared import melanoma, seconds, show
 
 import tissuedyn as td
-from tissuedyn._core.fixed_points import _starts
+from tissuedyn._core.model.fixed_points import _starts
 
 N_REFITS, N_STEPS = 20, 5
 QUIET = {"progress": False}

@@ -11,7 +11,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import PolynomialFeatures
 
-from tissuedyn._core.terms import terms
+from tissuedyn._core.model.basis import terms
 
 
 def labels(values, cell_type):

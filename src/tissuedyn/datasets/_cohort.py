@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn._core.markers import cutoffs
+from tissuedyn._core.labels.cutoffs import cutoffs
 from tissuedyn.datasets._download import File
 
 # What a column holds: numbers (`float`), any text (`str`), or one of the values listed.

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn._core.markers import noise_level
+from tissuedyn._core.labels.cutoffs import noise_level
 from tissuedyn.datasets import _cohort
 from tissuedyn.datasets._download import File, fetch, locate
 

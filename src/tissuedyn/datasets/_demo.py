@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tissuedyn import sim
-from tissuedyn._core.rates import log_counts, raw_counts
+from tissuedyn._core.base.scales import log_counts, raw_counts
 from tissuedyn._data.checks import Seed
-from tissuedyn._data.columns import Labels
-from tissuedyn._data.storage import text_index
+from tissuedyn._data.read.columns import Labels
+from tissuedyn._data.store.names import text_index
 from tissuedyn._model import Model
 
 _DEATH = 0.04

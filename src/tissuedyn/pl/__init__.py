@@ -8,7 +8,7 @@ from tissuedyn.pl._goodness import calibration, extremes
 from tissuedyn.pl._groups import enriched_rates, predict_group
 from tissuedyn.pl._landscape import bifurcation, fates, patient_table
 from tissuedyn.pl._maps import division_map, fokker_planck
-from tissuedyn.pl._portrait import phase_portrait
+from tissuedyn.pl._phase_portrait import phase_portrait
 from tissuedyn.pl._quality import diagnose, outliers
 from tissuedyn.pl._robustness import cross_validate, sensitivity
 from tissuedyn.pl._tables import fixed_points, neighborhoods

@@ -8,15 +8,16 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from tissuedyn._data import checks
-from tissuedyn._data.containers import Data
-from tissuedyn.pl import _figure, _style, _uncertainty
-from tissuedyn.pl._source import Source
+from tissuedyn._data.read.containers import Data
+from tissuedyn.pl._common import figure, style
+from tissuedyn.pl._common.source import Source
+from tissuedyn.pl._portrait import uncertainty
 from tissuedyn.pl._trajectories import banded, time_axes
 
 MEAN_FORECAST = "Images are averaged on a log scale."
 
 
-@_style.plot_docs
+@style.plot_docs
 def bootstrap(
     data: Data,
     cell_types: str | Sequence[str] | None = None,
@@ -55,20 +56,20 @@ def bootstrap(
     model, table = source.model, result["forecast"]
     valid = [*model.cell_types, *model.states]
     names = checks.known_names(model.cell_types if cell_types is None else cell_types, valid, "types and states")
-    with _figure.panel(ax) as axes:
+    with figure.panel(ax) as axes:
         entries = []
         for name in names:
             line = ":" if source.doubts([name]) else "-" if name in model.cell_types else "--"
             own = table[table["cell_type"] == name]
             entries.append(forecast(axes, own, hours_per_step, color=source.colors[name], linestyle=line, label=name))
-        time_axes(axes, _style.clock(0, hours_per_step)[1], f"Density ({_style.UNIT})")
-        _style.legend(axes, entries)
-        remarks, alerts = _uncertainty.describe(source)
-        _style.notes(axes, [MEAN_FORECAST, *remarks, *_style.held(model.held)], source.doubts() + alerts)
+        time_axes(axes, style.clock(0, hours_per_step)[1], f"Density ({style.UNIT})")
+        style.legend(axes, entries)
+        remarks, alerts = uncertainty.describe(source)
+        style.notes(axes, [MEAN_FORECAST, *remarks, *style.held(model.held)], source.doubts() + alerts)
     return axes
 
 
 def forecast(ax: Axes, table: pd.DataFrame, hours_per_step: float | None, **look: Any) -> Artist:
     """Draw the rows of one forecast in their band."""
-    times = _style.clock(table["time"], hours_per_step)[0]
+    times = style.clock(table["time"], hours_per_step)[0]
     return banded(ax, times, *table[["estimate", "lower", "upper"]].to_numpy(float).T, **look)

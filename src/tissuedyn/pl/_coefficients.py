@@ -6,14 +6,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from tissuedyn._core.rates import Constant, Odds
-from tissuedyn._core.significance import ALPHA
+from tissuedyn._core.fit.significance import ALPHA
+from tissuedyn._core.model.rates import Constant, Odds
 from tissuedyn._data import checks
-from tissuedyn._data.containers import Data
-from tissuedyn._data.fits import table_name
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results.fits import table_name
 from tissuedyn._model import Model
-from tissuedyn.pl import _charts, _effects, _figure, _style, _uncertainty
-from tissuedyn.pl._source import Source
+from tissuedyn.pl import _effects
+from tissuedyn.pl._common import charts, figure, style
+from tissuedyn.pl._common.source import Source
+from tissuedyn.pl._portrait import uncertainty
 
 _RATES = {"division": "division", "death": "death", "state": "state_weights"}
 _MAX_ROWS = 30  # estimates, beyond which intervals give way to a matrix
@@ -32,7 +34,7 @@ class _Row(NamedTuple):
     interval: np.ndarray  # low and high by columns; NaN without a bootstrap
 
 
-@_style.plot_docs
+@style.plot_docs
 def coefficients(
     data: "Data | Model",
     cell_types: str | Sequence[str] | None = None,
@@ -88,7 +90,7 @@ def coefficients(
     inputs = list(layout.types if rate == "state" else layout.populations)
     subjects = _subjects(source, rate, cell_types)
     rows = [_row(source, rate, function, subject, reference, terms) for subject, reference in subjects.items()]
-    columns, remarks = _style.terms(inputs, function.degree) if terms else inputs, []
+    columns, remarks = style.terms(inputs, function.degree) if terms else inputs, []
     shown = np.arange(int(terms), len(columns))
     if not len(shown):
         raise ValueError("A model of degree 0 has only intercepts. Fit a higher degree.")
@@ -103,31 +105,31 @@ def coefficients(
         remarks.append("Means over {} to {} cells of each type.".format(*_effects.WRITTEN_RANGE))
     quantity = f"Coefficient\n(log-odds of {rate})" if terms else f"Change in log-odds of {rate}\nper doubling"
     as_rows = source.resamples is not None and len(rows) * len(columns) <= _MAX_ROWS
-    method, alerts = _uncertainty.describe(source)
+    method, alerts = uncertainty.describe(source)
     if any(row.doubtful for row in rows):
         alerts.append(f"{'Grey' if as_rows else 'Hatched'}: no neighbourhood effect shown across {source.unit}.")
     n_tests = len(_subjects(source, rate, None))
     if n_tests >= _MANY_TESTS and any(not row.doubtful and row.pvalue * n_tests >= ALPHA for row in rows):
         alerts.append(f"With {n_tests} tests, a p-value above {ALPHA / n_tests:.2g} can well be chance.")
     remarks += method + ["* The interval excludes zero."] * (bool(method) and not as_rows)
-    size = _charts.rows_size(len(rows) * len(columns)) if as_rows else _charts.matrix_size((len(rows), len(columns)))
-    with _figure.panel(ax, size) as axes:
+    size = charts.rows_size(len(rows) * len(columns)) if as_rows else charts.matrix_size((len(rows), len(columns)))
+    with figure.panel(ax, size) as axes:
         if as_rows:
             _intervals(axes, source, rows, columns)
-            _style.label(
+            style.label(
                 axes, quantity.replace("\n", " "), title=f"{'Term' if terms else 'Neighbour'} → responding cell"
             )
         else:
-            _style.colorbar(axes, _matrix(axes, rows, columns), quantity)
-            _style.label(axes, "Term" if terms else "Neighbour", "Responding cell")
-        _style.notes(axes, remarks, alerts)
+            style.colorbar(axes, _matrix(axes, rows, columns), quantity)
+            style.label(axes, "Term" if terms else "Neighbour", "Responding cell")
+        style.notes(axes, remarks, alerts)
     return axes
 
 
 def _subjects(source: Source, rate: str, wanted: Any) -> dict[int, int | None]:
     """List the regressions to show; for a state, with the state that it is set against."""
     layout = source.model._dynamics.layout
-    subjects: dict[int, int | None] = dict.fromkeys(range(len(layout.subjects)))
+    subjects: dict[int, int | None] = dict.fromkeys(range(len(layout.modelled_populations)))
     if rate == "state":
         subjects, summary = {}, source.optional("state_summary")
         for cell_type in np.unique(layout.type_of[layout.stateful]):
@@ -166,7 +168,7 @@ def _row(source: Source, rate: str, function: Any, subject: int, reference: int 
     else:
         p, gain = summary.loc[name, ["pvalue", "heldout_gain"]]
         shown = p < ALPHA and not gain <= 0
-    verdict = _style.pvalue(p) + (", no held-out gain" if p < ALPHA and not shown else "")
+    verdict = style.pvalue(p) + (", no held-out gain" if p < ALPHA and not shown else "")
     return _Row(name, f"{text} ({verdict})", not shown, p, values, interval)
 
 
@@ -174,15 +176,15 @@ def _matrix(ax: Axes, rows: list[_Row], columns: list[str]) -> Any:
     values, doubtful = np.array([row.values for row in rows]), np.array([row.doubtful for row in rows])
     stars = np.array([(row.interval[0] > 0) | (row.interval[1] < 0) for row in rows]) & ~doubtful[:, None]
     texts = [
-        [_style.effect(v) + "*" * int(s) for v, s in zip(*row, strict=True)] for row in zip(values, stars, strict=True)
+        [style.effect(v) + "*" * int(s) for v, s in zip(*row, strict=True)] for row in zip(values, stars, strict=True)
     ]
-    if len(columns) > _charts.MAX_WRITTEN:
+    if len(columns) > charts.MAX_WRITTEN:
         y, x = np.nonzero(stars)
-        ax.scatter(x, y, marker="*", s=24, color=_style.INK, edgecolor="white", linewidth=0.3)
+        ax.scatter(x, y, marker="*", s=24, color=style.INK, edgecolor="white", linewidth=0.3)
     # The scale has a floor where nothing is shown, so that noise is not painted in full colour.
-    norm = _charts.centred(values, 0.1 if doubtful.all() else 1e-12)
-    return _charts.matrix(
-        ax, values, [row.text for row in rows], columns, doubtful, texts, cmap=_style.DIVERGING, norm=norm
+    norm = charts.centred(values, 0.1 if doubtful.all() else 1e-12)
+    return charts.matrix(
+        ax, values, [row.text for row in rows], columns, doubtful, texts, cmap=style.DIVERGING, norm=norm
     )
 
 
@@ -190,9 +192,9 @@ def _intervals(ax: Axes, source: Source, rows: list[_Row], columns: list[str]) -
     entries = []
     for i, row in enumerate(rows):
         y = i * len(columns) + np.arange(len(columns))
-        color = _style.DOUBT if row.doubtful else source.colors[row.name]
-        entries.append(_charts.estimates(ax, y, row.values, *row.interval, color=color, label=row.text))
+        color = style.DOUBT if row.doubtful else source.colors[row.name]
+        entries.append(charts.estimates(ax, y, row.values, *row.interval, color=color, label=row.text))
     # The p-values stand apart from the rows, since none belongs to a single estimate.
-    _style.legend(ax, entries, "Responding cell, with the test of all its neighbours")
+    style.legend(ax, entries, "Responding cell, with the test of all its neighbours")
     names = [f"{column} → {row.name}" for row in rows for column in columns]
-    _charts.name_rows(ax, names, np.repeat([row.doubtful for row in rows], len(columns)), 0)
+    charts.name_rows(ax, names, np.repeat([row.doubtful for row in rows], len(columns)), 0)

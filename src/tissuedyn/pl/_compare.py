@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
-from tissuedyn._core.significance import ALPHA
-from tissuedyn._core.terms import term_names
+from tissuedyn._core.fit.significance import ALPHA
+from tissuedyn._core.model.basis import term_names
 from tissuedyn._data import checks
-from tissuedyn._data.containers import Data
-from tissuedyn.pl import _bootstrap, _charts, _differences, _figure, _style
+from tissuedyn._data.read.containers import Data
+from tissuedyn.pl import _bootstrap, _differences
+from tissuedyn.pl._common import charts, figure, style
 from tissuedyn.pl._groups import Stratum
 from tissuedyn.pl._trajectories import time_axes
 
@@ -20,7 +21,7 @@ Kind = Literal["forecast", "null", "roc", "coefficients", "portraits"]
 _MAX_COEFFICIENTS = 10
 
 
-@_style.plot_docs
+@style.plot_docs
 def compare(
     data: Data,
     kind: Kind | Sequence[Kind] = ("forecast", "null"),
@@ -31,7 +32,7 @@ def compare(
     hours_per_step: float | None = 6,
     key: str = "osdr",
     table_key: str | None = None,
-    ax: _figure.Panels = None,
+    ax: figure.Panels = None,
 ) -> np.ndarray:
     """Draw how two groups' dynamics differ: a row of panels per stratum.
 
@@ -76,7 +77,7 @@ def compare(
     strata = Stratum.all(data, "compare", key, table_key)
     per_row = len(kinds) + 2 * kinds.count("portraits")
     single = {"null": _null, "roc": _roc, "coefficients": _coefficients}
-    with _figure.panels(ax, per_row * len(strata), (3.3, 3.1), n_columns=min(per_row, 4)) as axes:
+    with figure.panels(ax, per_row * len(strata), (3.3, 3.1), n_columns=min(per_row, 4)) as axes:
         free = iter(axes)
         for stratum in strata:
             for name in kinds:
@@ -97,12 +98,12 @@ def _forecast(ax: Axes, stratum: Stratum, hours_per_step: float | None) -> None:
         entries.append(
             _bootstrap.forecast(ax, own, hours_per_step, color=stratum.colors[group], linestyle=line, label=text)
         )
-    time_axes(ax, _style.clock(0, hours_per_step)[1], f"{target} ({_style.UNIT})")
-    _style.label(ax, title=stratum.title(f"Forecast from the same starts, {_style.pvalue(summary['pvalue'])}"))
-    _style.legend(ax, entries, "Model of")
+    time_axes(ax, style.clock(0, hours_per_step)[1], f"{target} ({style.UNIT})")
+    style.label(ax, title=stratum.title(f"Forecast from the same starts, {style.pvalue(summary['pvalue'])}"))
+    style.legend(ax, entries, "Model of")
     remarks = [_bootstrap.MEAN_FORECAST, "Bands: 95% intervals from resampling patients; p from permuting them."]
     remarks += [f"Failed refits: {summary['n_failed']}."] * bool(summary["n_failed"])
-    _style.notes(ax, remarks, _differences.verdict(stratum))
+    style.notes(ax, remarks, _differences.verdict(stratum))
 
 
 def _null(ax: Axes, stratum: Stratum) -> None:
@@ -111,14 +112,14 @@ def _null(ax: Axes, stratum: Stratum) -> None:
     heights, edges = np.histogram(null, 31, (-reach, reach))
     entries = [
         ax.stairs(heights, edges, fill=True, color="#bbbbbb", label="Groups permuted"),
-        ax.axvline(summary["difference"], color=_style.INK, linewidth=2, label="Observed"),
+        ax.axvline(summary["difference"], color=style.INK, linewidth=2, label="Observed"),
     ]
     ax.locator_params("x", nbins=5)
     ax.locator_params("y", integer=True)
-    title = stratum.title(f"Permutation test, {_style.pvalue(summary['pvalue'])}")
-    _style.label(ax, f"Difference in final {stratum.params['target']} (doublings)", "Permutations", title)
-    _style.legend(ax, entries)
-    _style.notes(
+    title = stratum.title(f"Permutation test, {style.pvalue(summary['pvalue'])}")
+    style.label(ax, f"Difference in final {stratum.params['target']} (doublings)", "Permutations", title)
+    style.legend(ax, entries)
+    style.notes(
         ax, ["{1} less {0}.".format(*stratum.groups), f"Two-sided, {len(null):,} permutations of the patients."]
     )
 
@@ -128,13 +129,13 @@ def _roc(ax: Axes, stratum: Stratum) -> None:
     (fpr, tpr), auc, side = roc[["fpr", "tpr"]].to_numpy().T, summary["resampled_fits_auc"], "above"
     if auc < 0.5:  # the papers read the curve in whichever direction the groups differ
         fpr, tpr, auc, side = 1 - fpr, 1 - tpr, 1 - auc, "below"
-    ax.plot(fpr, tpr, color=_style.INK, linewidth=1.8)
-    ax.plot([0, 1], [0, 1], color=_style.DOUBT, linewidth=0.8, linestyle="--")
+    ax.plot(fpr, tpr, color=style.INK, linewidth=1.8)
+    ax.plot([0, 1], [0, 1], color=style.DOUBT, linewidth=0.8, linestyle="--")
     axes_names = (f"Share of {group} fits\n{side} a threshold" for group in stratum.groups)
-    _style.label(ax, next(axes_names), next(axes_names), stratum.title(f"Resampled fits, AUC {auc:.2f}"))
+    style.label(ax, next(axes_names), next(axes_names), stratum.title(f"Resampled fits, AUC {auc:.2f}"))
     direction = f"The AUC is the chance that a {stratum.groups[1]} fit ends {side} a {stratum.groups[0]} fit."
     alert = "This tells fits apart, not patients, and can be high for groups that do not differ."
-    _style.notes(ax, [direction, f"Across patients: {_style.pvalue(summary['pvalue'])}."], [alert])
+    style.notes(ax, [direction, f"Across patients: {style.pvalue(summary['pvalue'])}."], [alert])
 
 
 def _coefficients(ax: Axes, stratum: Stratum) -> None:
@@ -143,7 +144,7 @@ def _coefficients(ax: Axes, stratum: Stratum) -> None:
     readable = {
         stored: term
         for inputs in (layout.types, layout.populations)
-        for stored, term in zip(term_names(inputs, degree), _style.terms(inputs, degree), strict=True)
+        for stored, term in zip(term_names(inputs, degree), style.terms(inputs, degree), strict=True)
     }
     table = table.assign(term=[readable[term] for term in table["term"]])
     shown = table.sort_values(["pvalue_adjusted", "pvalue"], kind="stable")[:_MAX_COEFFICIENTS]
@@ -154,12 +155,12 @@ def _coefficients(ax: Axes, stratum: Stratum) -> None:
         fills = [to_rgba(color, 0.3 if pale else 1) for pale in same]
         ax.scatter(shown[column], y, color=fills, marker=marker, s=26, zorder=3, label=group)
     names = [
-        f"{term} → {name}{'' if rate == 'division' else f', {rate}'} ({_style.pvalue(p)})"
+        f"{term} → {name}{'' if rate == 'division' else f', {rate}'} ({style.pvalue(p)})"
         for rate, name, term, p in shown[["rate", "cell_type", "term", "pvalue_adjusted"]].to_numpy(object)
     ]
-    _charts.name_rows(ax, names, same, 0)
-    _style.label(ax, "Coefficient (log-odds)", title=stratum.title(f"{len(shown)} of {len(table):,} coefficients"))
+    charts.name_rows(ax, names, same, 0)
+    style.label(ax, "Coefficient (log-odds)", title=stratum.title(f"{len(shown)} of {len(table):,} coefficients"))
     keys = zip(stratum.groups, "so", strict=True)
-    _style.legend(ax, [_style.key(group, color=stratum.colors[group], marker=m, linestyle="") for group, m in keys])
+    style.legend(ax, [style.key(group, color=stratum.colors[group], marker=m, linestyle="") for group, m in keys])
     remark = f"p-values from permuting patients, adjusted for all coefficients. Pale: p ≥ {ALPHA}."
-    _style.notes(ax, [remark], ["No coefficient is shown to differ."] * bool(same.all()))
+    style.notes(ax, [remark], ["No coefficient is shown to differ."] * bool(same.all()))

@@ -4,15 +4,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from tissuedyn._data import markers, palettes
-from tissuedyn._data.containers import Data, table
-from tissuedyn.pl import _figure, _style
+from tissuedyn._data.read.containers import Data, table
+from tissuedyn._data.results import markers, palettes
+from tissuedyn.pl._common import figure, style
 
 _BINS = 90
 _HEIGHT = 0.85  # of a row
 
 
-@_style.plot_docs
+@style.plot_docs
 def divisions(data: Data, *, key: str = "dividing", table_key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw each type's marker intensities with the noise level and the cutoff above which a cell divides.
 
@@ -52,7 +52,7 @@ def divisions(data: Data, *, key: str = "dividing", table_key: str | None = None
     edges[[0, -1]] = min(marks), max(marks)
     colors = palettes.colors(adata, call.cluster_key)
 
-    with _figure.panel(ax, (4.2, max(1.8, min(0.6 * len(names), 3 + 0.2 * len(names))))) as axes:
+    with figure.panel(ax, (4.2, max(1.8, min(0.6 * len(names), 3 + 0.2 * len(names))))) as axes:
         texts = []
         for i, (name, cutoff) in enumerate(zip(names, cutoffs, strict=True)):
             own, floor = values[row == i], i + _HEIGHT / 2
@@ -63,16 +63,16 @@ def divisions(data: Data, *, key: str = "dividing", table_key: str | None = None
                 first = np.searchsorted(edges[1:-1], cutoff, "right")
                 above = np.append(cutoff, edges[first + 1 :])
                 axes.stairs(tops[first:], above, baseline=floor, fill=True, color=colors[name], linewidth=0)
-                axes.plot([cutoff, cutoff], [floor, floor - _HEIGHT], color=_style.INK, linewidth=1.3, label="Cutoff")
+                axes.plot([cutoff, cutoff], [floor, floor - _HEIGHT], color=style.INK, linewidth=1.3, label="Cutoff")
             texts.append(f"{name}\n{(own > cutoff).sum() / max(len(own), 1):.1%} of {len(own):,}")
-        noise = axes.axvline(call.noise, color=_style.INK, linestyle="--", linewidth=0.8, label="Noise level")
+        noise = axes.axvline(call.noise, color=style.INK, linestyle="--", linewidth=0.8, label="Noise level")
         _intensity_axis(axes, width, edges[0], edges[-1])
-        _style.name_ticks(axes.yaxis, [text.replace("\n", ", ") for text in texts] if len(names) > 12 else texts)
+        style.name_ticks(axes.yaxis, [text.replace("\n", ", ") for text in texts] if len(names) > 12 else texts)
         axes.set_ylim(len(names) - 0.5, -0.5)
-        _style.label(axes, f"{' + '.join(call.marker)} (intensity)")
-        cutoff_key = _style.key("Cutoff", color=_style.INK, linewidth=1.3)
-        _style.legend(axes, [noise, cutoff_key, Patch(color="#555555", label=f"Called {key}")])
-        _style.notes(axes, ["Heights: number of cells, on a log scale for each type."])
+        style.label(axes, f"{' + '.join(call.marker)} (intensity)")
+        cutoff_key = style.key("Cutoff", color=style.INK, linewidth=1.3)
+        style.legend(axes, [noise, cutoff_key, Patch(color="#555555", label=f"Called {key}")])
+        style.notes(axes, ["Heights: number of cells, on a log scale for each type."])
     return axes
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tissuedyn._core.crowding import spread_points
-from tissuedyn._core.rates import Rate, log_counts, raw_counts
+from tissuedyn._core.base.scales import log_counts, raw_counts, spread_points
+from tissuedyn._core.model.rates import Rate
 from tissuedyn._model import Model
 
 WRITTEN_RANGE = (1, 63)

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from tissuedyn._core.significance import ALPHA
+from tissuedyn._core.fit.significance import ALPHA
 from tissuedyn._data import checks
-from tissuedyn._data.containers import Data
-from tissuedyn._data.fits import table_name
-from tissuedyn.pl import _charts, _figure, _style
-from tissuedyn.pl._source import Source
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results.fits import table_name
+from tissuedyn.pl._common import charts, figure, style
+from tissuedyn.pl._common.source import Source
 from tissuedyn.tl._goodness import calibration_table
 
 _ERRORS = "Bars: one standard error across {}."
 _REVERSED = "Less observed where more is predicted is no finding: it comes from holding patients out."
 
 
-@_style.plot_docs
+@style.plot_docs
 def calibration(
     data: Data,
     cell_types: str | Sequence[str] | None = None,
@@ -27,7 +27,7 @@ def calibration(
     rate: Literal["division", "death", "state"] = "division",
     key: str = "osdr",
     table_key: str | None = None,
-    ax: _figure.Panels = None,
+    ax: figure.Panels = None,
 ) -> np.ndarray:
     """Draw observed against predicted rates in bins of held-out cells, beside shuffled labels: a panel per type.
 
@@ -61,43 +61,43 @@ def calibration(
     bins = calibration_table(fit) if bins is None else bins
     groups = source.by_subject(bins[bins["rate"] == rate], cell_types)
     quantity = "share" if rate == "state" else rate
-    with _figure.panels(ax, len(groups), (2.5, 2.5)) as axes:
+    with figure.panels(ax, len(groups), (2.5, 2.5)) as axes:
         for one, (name, own) in zip(axes, groups.items(), strict=True):
             predicted, observed, error, shuffled = (
                 100 * own[["predicted", "observed", "error", "shuffled"]].to_numpy().T
             )
             top = 1.05 * max(predicted.max(), (observed + np.nan_to_num(error)).max(), shuffled.max(), 0.01)
-            one.plot([0, top], [0, top], color=_style.INK, linewidth=0.8, linestyle="--", label="Perfect prediction")
-            one.plot(predicted, shuffled, "x", color=_style.DOUBT, markersize=4, label="Shuffled labels")
+            one.plot([0, top], [0, top], color=style.INK, linewidth=0.8, linestyle="--", label="Perfect prediction")
+            one.plot(predicted, shuffled, "x", color=style.DOUBT, markersize=4, label="Shuffled labels")
             one.vlines(predicted, observed - error, observed + error, color=source.colors[name], linewidth=1)
             one.plot(predicted, observed, "o", color=source.colors[name], markersize=4, label="Held-out cells")
             one.set(xlim=(0, top), ylim=(0, top))
-            _style.label(one, f"Predicted {quantity} (%)", f"Observed {quantity} (%)", name)
+            style.label(one, f"Predicted {quantity} (%)", f"Observed {quantity} (%)", name)
             _score(one, source, summary, name, observed[-1] < observed[0])
-        held_out = _style.key("Held-out cells", marker="o", markersize=4, linestyle="", color=_style.INK)
-        _style.legend(_figure.top_right(axes), [held_out, *axes[0].lines[:2]], _ERRORS.format(source.unit))
+        held_out = style.key("Held-out cells", marker="o", markersize=4, linestyle="", color=style.INK)
+        style.legend(figure.top_right(axes), [held_out, *axes[0].lines[:2]], _ERRORS.format(source.unit))
     return axes
 
 
 def _score(ax: Axes, source: Source, summary: pd.DataFrame, name: str, falls: bool) -> None:
     if name not in summary.index:  # the state that the others are fitted against
-        _style.notes(ax, ["The rest of its type: the other states' tests and warnings hold for it too."])
+        style.notes(ax, ["The rest of its type: the other states' tests and warnings hold for it too."])
         return
     gain, p = summary.loc[name, ["heldout_gain", "pvalue"]]
-    score = "A constant rate" if np.isnan(gain) else f"Held-out gain {_style.number(100 * gain, 2)}%"
+    score = "A constant rate" if np.isnan(gain) else f"Held-out gain {style.number(100 * gain, 2)}%"
     alerts = [] if p < ALPHA else [f"No effect shown across {source.unit}."]
     alerts += ["No better than a constant rate."] * bool(gain <= 0)
-    _style.notes(ax, [f"{score}, {_style.pvalue(p)}."] + [_REVERSED] * bool(falls), alerts)
+    style.notes(ax, [f"{score}, {style.pvalue(p)}."] + [_REVERSED] * bool(falls), alerts)
 
 
-@_style.plot_docs
+@style.plot_docs
 def extremes(
     data: Data,
     cell_types: str | Sequence[str] | None = None,
     *,
     key: str = "osdr",
     table_key: str | None = None,
-    ax: _figure.Panels = None,
+    ax: figure.Panels = None,
 ) -> np.ndarray:
     """Draw the neighbourhoods in which each type is predicted to divide most and least: a panel per type.
 
@@ -125,7 +125,7 @@ def extremes(
     groups, rates = source.by_subject(result["compositions"], cell_types), result["rates"]
     neighbors = source.model._dynamics.layout.populations
     ends: dict[str, dict[str, Any]] = {"most": {"color": "#b2182b"}, "least": {"color": "#2166ac", "marker": "s"}}
-    with _figure.panels(ax, len(groups), (3, max(1.6, 0.34 * len(neighbors)))) as axes:
+    with figure.panels(ax, len(groups), (3, max(1.6, 0.34 * len(neighbors)))) as axes:
         for one, (name, own) in zip(axes, groups.items(), strict=True):
             entries, seen = [], []
             for shift, (end, look) in zip((-0.15, 0.15), ends.items(), strict=True):
@@ -134,15 +134,15 @@ def extremes(
                     np.arange(len(count)) + shift,
                     f"Predicted to divide {end} ({100 * result['share']:g}% of cells)",
                 )
-                entries.append(_charts.estimates(one, y, count, count - error, count + error, label=text, **look))
+                entries.append(charts.estimates(one, y, count, count - error, count + error, label=text, **look))
                 rate = rates[(rates["cell_type"] == name) & (rates["end"] == end)].iloc[0]
                 observed = f"{100 * rate['observed']:.1f} ± {100 * rate['error']:.1f}".removesuffix(" ± nan")
                 seen.append(f"Observed to divide, {end}: {observed}%")
-            _charts.name_rows(one, neighbors)
+            charts.name_rows(one, neighbors)
             one.set_xlim(left=0)
-            _style.label(one, f"Mean {_style.UNIT}", title=f"Around {name}")
+            style.label(one, f"Mean {style.UNIT}", title=f"Around {name}")
             by_end = rates[rates["cell_type"] == name].set_index("end")["observed"]
             seen += [_REVERSED] * bool(by_end["most"] < by_end["least"])
-            _style.notes(one, seen, source.doubts([name]))
-        _style.legend(_figure.top_right(axes), entries, _ERRORS.format(source.unit))
+            style.notes(one, seen, source.doubts([name]))
+        style.legend(figure.top_right(axes), entries, _ERRORS.format(source.unit))
     return axes

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from tissuedyn._data import columns
-from tissuedyn._data.containers import Data
-from tissuedyn._data.storage import plain
-from tissuedyn.pl import _charts, _figure, _style
-from tissuedyn.pl._source import Source
+from tissuedyn._data.read import columns
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.store.entries import plain
+from tissuedyn.pl._common import charts, figure, style
+from tissuedyn.pl._common.source import Source
 
 _GROUP_COLORS = ("#8c510a", "#01857a")  # none of the types' default colours
 _PREDICTORS = {"dynamics": "Dynamics", "composition": "Composition alone", "division_share": "Dividing share alone"}
@@ -43,9 +43,9 @@ class Stratum:
         return f"{self._name}\n{text}" if "stratify" in self.params else text
 
 
-@_style.plot_docs
+@style.plot_docs
 def enriched_rates(
-    data: Data, *, key: str = "osdr", table_key: str | None = None, ax: _figure.Panels = None
+    data: Data, *, key: str = "osdr", table_key: str | None = None, ax: figure.Panels = None
 ) -> np.ndarray:
     """Draw each group's division in the neighbourhoods richest in a type, and in all: a panel per stratum.
 
@@ -68,7 +68,7 @@ def enriched_rates(
     """
     strata = Stratum.all(data, "enriched_rates", key, table_key)
     params = strata[0].params
-    with _figure.panels(ax, len(strata), (3.2, 1.9), n_columns=1) as axes:
+    with figure.panels(ax, len(strata), (3.2, 1.9), n_columns=1) as axes:
         for one, stratum in zip(axes, strata, strict=True):
             rates, (richest, everywhere), entries = stratum["rates"], stratum["summary"].to_dict("records"), []
             for shift, group in zip((-0.15, 0.15), stratum.groups, strict=True):
@@ -76,24 +76,24 @@ def enriched_rates(
                 values = 100 * own[["estimate", "lower", "upper"]].to_numpy(float).T
                 text = "{} ({} and {} patients)".format(group, *own["n_patients"])
                 entries.append(
-                    _charts.estimates(one, np.arange(2) + shift, *values, color=stratum.colors[group], label=text)
+                    charts.estimates(one, np.arange(2) + shift, *values, color=stratum.colors[group], label=text)
                 )
-            rich = f"{params['neighbor']} ≥ {_style.number(richest['cutoff'])} cells"
-            names = [f"{rich}\n{_style.pvalue(richest['pvalue'])}", f"All\n{_style.pvalue(everywhere['pvalue'])}"]
-            _charts.name_rows(one, names)
-            _style.label(one, f"Dividing {params['target']} (%)", "Neighbourhoods", stratum.title("Observed division"))
-            _style.legend(one, entries)
+            rich = f"{params['neighbor']} ≥ {style.number(richest['cutoff'])} cells"
+            names = [f"{rich}\n{style.pvalue(richest['pvalue'])}", f"All\n{style.pvalue(everywhere['pvalue'])}"]
+            charts.name_rows(one, names)
+            style.label(one, f"Dividing {params['target']} (%)", "Neighbourhoods", stratum.title("Observed division"))
+            style.legend(one, entries)
         right = max(one.get_xlim()[1] for one in axes)
         for one in axes:
             one.set_xlim(0, right)
         remark = f"{100 * params['level']:g}% intervals from resampling patients; p-values from permuting them."
-        _style.notes(axes[-1], [remark])
+        style.notes(axes[-1], [remark])
     return axes
 
 
-@_style.plot_docs
+@style.plot_docs
 def predict_group(
-    data: Data, *, key: str = "osdr", table_key: str | None = None, ax: _figure.Panels = None
+    data: Data, *, key: str = "osdr", table_key: str | None = None, ax: figure.Panels = None
 ) -> np.ndarray:
     """Draw the held-out AUC of the dynamics beside both baselines, and each patient's score.
 
@@ -115,7 +115,7 @@ def predict_group(
     'AUC in held-out patients'
     """
     strata = Stratum.all(data, "predict_group", key, table_key)
-    with _figure.panels(ax, 2 * len(strata), (3.0, 1.9), n_columns=2) as axes:
+    with figure.panels(ax, 2 * len(strata), (3.0, 1.9), n_columns=2) as axes:
         for (left, right), stratum in zip(axes.reshape(-1, 2), strata, strict=True):
             _aucs(left, stratum)
             _scores(right, stratum)
@@ -126,24 +126,24 @@ def _aucs(ax: Axes, stratum: Stratum) -> None:
     summary = stratum["summary"]
     auc, low, high = summary[["auc", "lower", "upper"]].to_numpy(float).T
     chance = ~(low > 0.5)
-    _charts.estimates(ax, np.arange(len(auc)), auc, low, high, color=np.where(chance, _style.DOUBT, _style.INK))
+    charts.estimates(ax, np.arange(len(auc)), auc, low, high, color=np.where(chance, style.DOUBT, style.INK))
     names = [f"{_PREDICTORS[name]}: {value:.2f}" for name, value in zip(summary["predictor"], auc, strict=True)]
-    _charts.name_rows(ax, names, chance, 0.5)
+    charts.name_rows(ax, names, chance, 0.5)
     ax.set_xlim(-0.02, 1.02)
-    _style.label(ax, "AUC in held-out patients", title=stratum.title("Telling the groups apart"))
+    style.label(ax, "AUC in held-out patients", title=stratum.title("Telling the groups apart"))
     remark = f"{100 * stratum.params['level']:g}% intervals; dashed is chance."
-    _style.notes(ax, [remark], ["The dynamics are not shown to beat chance."] * bool(chance[0]))
+    style.notes(ax, [remark], ["The dynamics are not shown to beat chance."] * bool(chance[0]))
 
 
 def _scores(ax: Axes, stratum: Stratum) -> None:
     scores, jitter = stratum["scores"], np.random.default_rng(0)
     names: list[str] = []
     rows = [(group, scores["group"] == group, stratum.colors[group]) for group in stratum.groups]
-    for name, members, color in [*rows, ("No group", scores["group"].isna(), _style.DOUBT)]:
+    for name, members, color in [*rows, ("No group", scores["group"].isna(), style.DOUBT)]:
         if n := members.sum():
             y = len(names) + jitter.uniform(-0.22, 0.22, n)
             ax.scatter(scores["dynamics"][members], y, s=16, color=color, alpha=0.8, linewidths=0, label=name)
             names.append(f"{name} (n = {n})")
-    _charts.name_rows(ax, names, reference=0)
-    _style.label(ax, "Log-likelihood ratio", title=stratum.title("Patients' held-out scores"))
-    _style.notes(ax, [f"Above zero, the dynamics of {stratum.groups[1]} explain the patient better."])
+    charts.name_rows(ax, names, reference=0)
+    style.label(ax, "Log-likelihood ratio", title=stratum.title("Patients' held-out scores"))
+    style.notes(ax, [f"Above zero, the dynamics of {stratum.groups[1]} explain the patient better."])

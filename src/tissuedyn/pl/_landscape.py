@@ -9,17 +9,18 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from tissuedyn._core.rates import log_counts
+from tissuedyn._core.base.scales import log_counts
 from tissuedyn._data import checks
-from tissuedyn._data.containers import Data
-from tissuedyn._data.storage import escape, unescape
-from tissuedyn._data.tables import point_names, read_points
-from tissuedyn.pl import _figure, _layers, _overlays, _style
-from tissuedyn.pl._plane import density_axes
-from tissuedyn.pl._source import Source
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results.tables import point_names, read_points
+from tissuedyn._data.store.names import escape, unescape
+from tissuedyn.pl._common import figure, style
+from tissuedyn.pl._common.source import Source
+from tissuedyn.pl._portrait import layers, overlays
+from tissuedyn.pl._portrait.plane import density_axes
 
 
-@_style.plot_docs
+@style.plot_docs
 def fates(
     data: Data,
     x: str | None = None,
@@ -63,21 +64,21 @@ def fates(
     if len(names) == 1:  # the images are spread out by rank
         starts = np.column_stack((starts, starts[:, 0].argsort().argsort() + 1))
         ends, targets = np.pad(ends, ((0, 0), (0, 1))), np.column_stack((targets, starts[fate >= 0, 1]))
-    with _figure.panel(ax, _figure.SQUARE) as axes:
+    with figure.panel(ax, figure.SQUARE) as axes:
         ties = np.stack((starts[fate >= 0], targets), axis=1)
         axes.add_collection(LineCollection(list(ties), color="#dddddd", linewidth=0.5, zorder=1))
-        colors = [*_overlays.fate_colors(points), "white"]
+        colors = [*overlays.fate_colors(points), "white"]
         entries = _by_attractor(axes, starts, images, [colors[i] for i in fate])
-        entries += _layers.points(axes, points.iloc[reached], ends[reached])
-        _style.label(axes, y="Images, by density")
+        entries += layers.points(axes, points.iloc[reached], ends[reached])
+        style.label(axes, y="Images, by density")
         density_axes(axes, names, top)
-        _style.legend(axes, entries)
+        style.legend(axes, entries)
         remarks = ["Lines tie each image to its end; they are not its path."]
-        remarks += _style.held(
+        remarks += style.held(
             dict(zip(result["held"].get("types", ()), result["held"].get("densities", ()), strict=True))
         )
         remarks += [f"2 of {len(types)} types are shown."] * (len(types) > 2)
-        _style.notes(axes, remarks + _layers.reasons(points.iloc[reached]), source.doubts(types))
+        style.notes(axes, remarks + layers.reasons(points.iloc[reached]), source.doubts(types))
     return axes
 
 
@@ -97,19 +98,19 @@ def _by_attractor(ax: Axes, positions: np.ndarray, table: pd.DataFrame, colors: 
             "marker": "o" if supported else "D",
             "s": 22 if supported else 14,
         }
-        text = _overlays.fate_label(str(attractor), supported, f"n = {n}")
+        text = overlays.fate_label(str(attractor), supported, f"n = {n}")
         entries.append(ax.scatter(*positions[rows].T, edgecolor="#555555", linewidth=0.4, zorder=3, label=text, **look))
     return entries
 
 
-@_style.plot_docs
+@style.plot_docs
 def patient_table(
     data: Data,
     cell_types: str | Sequence[str] | None = None,
     *,
     key: str = "osdr",
     table_key: str | None = None,
-    ax: _figure.Panels = None,
+    ax: figure.Panels = None,
 ) -> np.ndarray:
     """Draw each patient's forecast change against their density, coloured by attractor: a panel per type.
 
@@ -141,25 +142,23 @@ def patient_table(
     )
     points = source.fixed_points()
     known = point_names(model._dynamics, read_points(points, model._dynamics).counts)
-    colors = dict(zip(known, _overlays.fate_colors(points), strict=True))
-    with _figure.panels(ax, len(names), (2.8, 2.8)) as axes:
+    colors = dict(zip(known, overlays.fate_colors(points), strict=True))
+    with figure.panels(ax, len(names), (2.8, 2.8)) as axes:
         for one, name in zip(axes, names, strict=True):
             positions = np.column_stack((_logs(table, [f"{name}_density"]), table[escape(f"{name}_change")]))
             entries = _by_attractor(one, positions, table, [colors.get(end, "white") for end in table["attractor"]])
-            one.axhline(0, color=_style.DOUBT, linewidth=0.8, linestyle="--")
+            one.axhline(0, color=style.DOUBT, linewidth=0.8, linestyle="--")
             one.update_datalim([(0, -0.5), (0, 0.5)], updatex=False)  # so that a negligible change looks it
             one.autoscale_view()
             density_axes(one, [name], positions[:, :1].max(axis=0) + 0.5)
-            _style.label(one, y="Forecast change (doublings)")
-            _style.notes(one, alerts=source.doubts([name]))
-        _style.legend(_figure.top_right(axes), entries, "Patients")
+            style.label(one, y="Forecast change (doublings)")
+            style.notes(one, alerts=source.doubts([name]))
+        style.legend(figure.top_right(axes), entries, "Patients")
     return axes
 
 
-@_style.plot_docs
-def bifurcation(
-    data: Data, *, key: str = "osdr", table_key: str | None = None, ax: _figure.Panels = None
-) -> np.ndarray:
+@style.plot_docs
+def bifurcation(data: Data, *, key: str = "osdr", table_key: str | None = None, ax: figure.Panels = None) -> np.ndarray:
     """Draw the fixed points against the density of the type that was held: a panel per type that changes.
 
     Parameters
@@ -183,16 +182,14 @@ def bifurcation(
     covariate, points = str(result["covariate"]), result["fixed_points"]
     names = [name for name in source.model.cell_types if name != covariate]
     held = {name: density for name, density in source.model.held.items() if name != covariate}
-    with _figure.panels(ax, len(names), (3.2, 2.9)) as axes:
+    with figure.panels(ax, len(names), (3.2, 2.9)) as axes:
         for one, name in zip(axes, names, strict=True):
             positions = np.column_stack((log_counts(points["value"].to_numpy()), _logs(points, [name])))
-            entries = _layers.points(one, points, positions, 0.65)
+            entries = layers.points(one, points, positions, 0.65)
             density_axes(
                 one, [covariate, name], np.maximum(positions.max(axis=0), 2) + 0.3, [positions[:, 0].min() - 0.5, 0]
             )
-            _style.label(one)
-            _style.notes(
-                one, _style.held(held) + _layers.reasons(points) if one is axes[0] else [], source.doubts([name])
-            )
-        _style.legend(_figure.top_right(axes), entries)
+            style.label(one)
+            style.notes(one, style.held(held) + layers.reasons(points) if one is axes[0] else [], source.doubts([name]))
+        style.legend(figure.top_right(axes), entries)
     return axes

@@ -8,12 +8,13 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from tissuedyn._core.rates import log_counts
-from tissuedyn._data.containers import Data
-from tissuedyn._data.storage import escape
-from tissuedyn.pl import _charts, _figure, _layers, _style
-from tissuedyn.pl._plane import density_axes
-from tissuedyn.pl._source import Source
+from tissuedyn._core.base.scales import log_counts
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.store.names import escape
+from tissuedyn.pl._common import charts, figure, style
+from tissuedyn.pl._common.source import Source
+from tissuedyn.pl._portrait import layers
+from tissuedyn.pl._portrait.plane import density_axes
 
 _SETTINGS = {
     "fit": "As fitted",
@@ -26,10 +27,8 @@ _SETTINGS = {
 _GAIN = "Held-out gain (% of log-loss)"
 
 
-@_style.plot_docs
-def sensitivity(
-    data: Data, *, key: str = "osdr", table_key: str | None = None, ax: _figure.Panels = None
-) -> np.ndarray:
+@style.plot_docs
+def sensitivity(data: Data, *, key: str = "osdr", table_key: str | None = None, ax: figure.Panels = None) -> np.ndarray:
     """Draw, for each changed setting, the fixed points' density of each type, and the held-out gain.
 
     Points are shown if they are stable or supported.
@@ -58,25 +57,25 @@ def sensitivity(
     row = np.array([variants.index(variant) for variant in _variants(points)], int)
     groups = source.by_subject(summary, None)
     height = max(1.8, len(variants) * min(0.6, max(0.3, 0.07 * len(groups))))
-    with _figure.panels(ax, len(types) + 1, (2.7, height)) as axes:
+    with figure.panels(ax, len(types) + 1, (2.7, height)) as axes:
         entries: list[Artist] = []
         for one, name in zip(axes, types, strict=False):
             logs = log_counts(points[escape(name)].to_numpy(float))
-            entries = _layers.points(one, points, np.column_stack((logs, row)), 0.75)
+            entries = layers.points(one, points, np.column_stack((logs, row)), 0.75)
             for fitted in logs[(row == 0) & points["supported"].to_numpy()]:
                 one.axvline(fitted, color="#dddddd", linewidth=1, zorder=0)
             density_axes(one, [name], np.array([logs.max(initial=2) + 0.5]))
-            _style.label(one, title="Fixed points")
-            _style.notes(one, alerts=source.doubts([name]))
-        for shift, (name, own) in zip(_charts.dodge(len(groups)), groups.items(), strict=True):
+            style.label(one, title="Fixed points")
+            style.notes(one, alerts=source.doubts([name]))
+        for shift, (name, own) in zip(charts.dodge(len(groups)), groups.items(), strict=True):
             y = np.array([variants.index(variant) for variant in _variants(own)]) + shift
             entries.append(_gains(axes[-1], y, own, color=source.colors[name], label=name))
-        _style.label(axes[-1], _GAIN, title="Prediction")
-        _style.notes(axes[-1], [f"Bars: one standard error across {source.unit}."])
+        style.label(axes[-1], _GAIN, title="Prediction")
+        style.notes(axes[-1], [f"Bars: one standard error across {source.unit}."])
         for one in axes:
-            _charts.name_rows(one, variants, reference=0 if one is axes[-1] else None)
-            one.tick_params(labelleft=_figure.starts_row(one))
-        _style.legend(_figure.top_right(axes), entries)
+            charts.name_rows(one, variants, reference=0 if one is axes[-1] else None)
+            one.tick_params(labelleft=figure.starts_row(one))
+        style.legend(figure.top_right(axes), entries)
     return axes
 
 
@@ -88,21 +87,21 @@ def _gains(ax: Axes, y: np.ndarray, table: pd.DataFrame, floor: float = -np.inf,
     """Draw held-out gains; one below `floor` is written there, so that it does not squeeze the rest."""
     gain, error = 100 * table[["heldout_gain", "heldout_error"]].to_numpy(float).T
     for level, value in zip(y[gain < floor], gain[gain < floor], strict=True):
-        text = f"◀ {_style.number(value, 2)}".replace("-", "−")
+        text = f"◀ {style.number(value, 2)}".replace("-", "−")
         ax.text(floor, level, text, color=look["color"], fontsize="small", va="center")
     gain = np.where(gain < floor, np.nan, gain)
     ax.update_datalim([(floor if np.isnan(gain).any() and floor > -np.inf else 0, 0)], updatey=False)
-    return _charts.estimates(ax, y, gain, np.maximum(gain - error, floor), gain + error, **look)
+    return charts.estimates(ax, y, gain, np.maximum(gain - error, floor), gain + error, **look)
 
 
-@_style.plot_docs
+@style.plot_docs
 def cross_validate(
     data: Data,
     cell_types: str | Sequence[str] | None = None,
     *,
     key: str = "osdr",
     table_key: str | None = None,
-    ax: _figure.Panels = None,
+    ax: figure.Panels = None,
 ) -> np.ndarray:
     """Draw each form of model's gain over a constant rate in held-out patients: a panel per type.
 
@@ -130,8 +129,8 @@ def cross_validate(
         np.array([f"Degree {d}, {s} counts" for d, s in zip(result["degree"], scales, strict=True)])
     )
     groups = source.by_subject(result.assign(row=row), cell_types)
-    fits = ((True, -0.18, _style.INK, "o", "Penalised"), (False, 0.18, "#b35806", "s", "No penalty"))
-    with _figure.panels(ax, len(groups), (2.7, max(1.5, 0.36 * len(forms)))) as axes:
+    fits = ((True, -0.18, style.INK, "o", "Penalised"), (False, 0.18, "#b35806", "s", "No penalty"))
+    with figure.panels(ax, len(groups), (2.7, max(1.5, 0.36 * len(forms)))) as axes:
         for one, (name, own) in zip(axes, groups.items(), strict=True):
             floor, entries = -max(200 * np.nan_to_num(own["heldout_gain"]).max(), 5), []
             for penalized, shift, color, marker, text in fits:
@@ -139,11 +138,11 @@ def cross_validate(
                 entries.append(
                     _gains(one, part["row"].to_numpy() + shift, part, floor, color=color, marker=marker, label=text)
                 )
-            _charts.name_rows(one, list(forms), reference=0)
-            one.tick_params(labelleft=_figure.starts_row(one))
-            _style.label(one, _GAIN, title=name)
-        _style.notes(
+            charts.name_rows(one, list(forms), reference=0)
+            one.tick_params(labelleft=figure.starts_row(one))
+            style.label(one, _GAIN, title=name)
+        style.notes(
             axes[0], [f"Below zero, a constant rate predicts better. Bars: one standard error across {source.unit}."]
         )
-        _style.legend(_figure.top_right(axes), entries)
+        style.legend(figure.top_right(axes), entries)
     return axes

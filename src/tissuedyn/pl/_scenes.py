@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn._core.layout import state_name
-from tissuedyn._data import checks, columns, palettes, simulated
-from tissuedyn._data.neighborhoods import Neighborhoods
-from tissuedyn.pl._source import state_colors
+from tissuedyn._core.base.layout import state_name
+from tissuedyn._data import checks
+from tissuedyn._data.read import columns
+from tissuedyn._data.results import palettes, simulated
+from tissuedyn._data.results.neighborhoods import Neighborhoods
+from tissuedyn.pl._common.source import state_colors
 
 _DEFAULT_TIMES = 4
 _MAX_CATEGORIES = 100

@@ -5,17 +5,18 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from tissuedyn._data.containers import Data, table
-from tissuedyn._data.neighborhoods import Neighborhoods
-from tissuedyn._data.tables import read_points
+from tissuedyn._data.read.containers import Data, table
+from tissuedyn._data.results.neighborhoods import Neighborhoods
+from tissuedyn._data.results.tables import read_points
 from tissuedyn._model import Model
-from tissuedyn.pl import _charts, _figure, _style, _uncertainty
-from tissuedyn.pl._source import Source
+from tissuedyn.pl._common import charts, figure, style
+from tissuedyn.pl._common.source import Source
+from tissuedyn.pl._portrait import uncertainty
 
 _MAX_POINTS = 24
 
 
-@_style.plot_docs
+@style.plot_docs
 def neighborhoods(
     data: Data, *, key: str = "neighborhood", table_key: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -49,15 +50,15 @@ def neighborhoods(
         raise ValueError("No cell has a neighbourhood. With edge='exclude', images must be over two radii wide.")
     sums = np.column_stack([np.bincount(row, counts[:, i], size)[1:] for i in range(len(layout.types))])
     means = sums[present] / n_cells[present, None]
-    with _figure.panel(ax, _charts.matrix_size(means.shape)) as axes:
+    with figure.panel(ax, charts.matrix_size(means.shape)) as axes:
         names = [f"{layout.populations[i]} (n = {n_cells[i]:,})" for i in present]
-        _charts.density_matrix(axes, means, names, layout.types, np.zeros(len(means), bool))
-        _style.label(axes, f"Neighbours within {counted.params.radius:g} µm", "Cell at the centre")
-        _style.notes(axes, ["Means; a cell counts itself."])
+        charts.density_matrix(axes, means, names, layout.types, np.zeros(len(means), bool))
+        style.label(axes, f"Neighbours within {counted.params.radius:g} µm", "Cell at the centre")
+        style.notes(axes, ["Means; a cell counts itself."])
     return axes
 
 
-@_style.plot_docs
+@style.plot_docs
 def fixed_points(
     data: "Data | Model",
     *,
@@ -94,7 +95,7 @@ def fixed_points(
     order = np.lexsort((points["stability"] != "stable", ~points["supported"]))
     shown = points.iloc[order[:_MAX_POINTS]]
     counts = read_points(shown, model._dynamics).counts
-    frequency = _uncertainty.tracked(source, model._dynamics, shown)[0]
+    frequency = uncertainty.tracked(source, model._dynamics, shown)[0]
     names = [
         stability.capitalize()
         + ("" if np.isnan(share) else f", in {share:.0%} of resamples")
@@ -102,8 +103,8 @@ def fixed_points(
         for stability, reason, share in zip(shown["stability"], shown["reason"], frequency, strict=True)
     ]
     remarks = [f"The first {len(shown)} of {len(points)} points."] if len(shown) < len(points) else []
-    with _figure.panel(ax, _charts.matrix_size(counts.shape)) as axes:
-        _charts.density_matrix(axes, counts, names, model.cell_types, ~shown["supported"].to_numpy())
-        _style.label(axes, "Composition at the fixed point")
-        _style.notes(axes, _style.held(model.held) + remarks, source.doubts(model.cell_types))
+    with figure.panel(ax, charts.matrix_size(counts.shape)) as axes:
+        charts.density_matrix(axes, counts, names, model.cell_types, ~shown["supported"].to_numpy())
+        style.label(axes, "Composition at the fixed point")
+        style.notes(axes, style.held(model.held) + remarks, source.doubts(model.cell_types))
     return axes

@@ -9,8 +9,9 @@ from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_rgba_array
 
 from tissuedyn._data import checks
-from tissuedyn._data.containers import Data, table
-from tissuedyn.pl import _figure, _scenes, _style
+from tissuedyn._data.read.containers import Data, table
+from tissuedyn.pl import _scenes
+from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._scenes import Coloring, Scene
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _UNLABELLED = "#cccccc"
 _SIDE = 2.9  # inches
 
 
-@_style.plot_docs
+@style.plot_docs
 def tissue(
     data: Data,
     images: str | Sequence[str] | None = None,
@@ -33,7 +34,7 @@ def tissue(
     hours_per_step: float | None = None,
     key: str = "neighborhood",
     table_key: str | None = None,
-    ax: _figure.Panels = None,
+    ax: figure.Panels = None,
 ) -> Axes | np.ndarray:
     """Draw cells in their tissue's outline, with a scale bar: a panel per image and time.
 
@@ -74,15 +75,15 @@ def tissue(
     n_times = len({scene.time for scene in scenes})
     n_columns = min(len(scenes), n_times if 1 < n_times <= 6 else 4)
     side = _SIDE if len(scenes) > 1 else 1.5 * _SIDE
-    with _figure.panels(ax, len(scenes), (side, side), n_columns=n_columns) as axes:
+    with figure.panels(ax, len(scenes), (side, side), n_columns=n_columns) as axes:
         for one, scene in zip(axes, scenes, strict=True):
             alike = [other for other in scenes if other.image == scene.image]
             _show(one, _stage(one, alike), scene, coloring, hours_per_step)
-        _legend(_figure.top_right(axes), scenes, coloring, color)
+        _legend(figure.top_right(axes), scenes, coloring, color)
     return axes[0] if len(axes) == 1 else axes
 
 
-@_style.plot_docs
+@style.plot_docs
 def animate(
     data: Data,
     image: str | None = None,
@@ -127,7 +128,7 @@ def animate(
     interval = 1000 / checks.number(fps, "fps", strict=True)
     chosen = None if image is None else [image]
     scenes, coloring = _scenes.read(table(data, table_key), chosen, None, replicate, color, "", every_time=True)
-    with _figure.panel(ax, (1.5 * _SIDE, 1.5 * _SIDE)) as axes:
+    with figure.panel(ax, (1.5 * _SIDE, 1.5 * _SIDE)) as axes:
         dots = _stage(axes, scenes)
 
         def show(scene: Scene) -> Any:
@@ -147,7 +148,7 @@ def _stage(ax: Axes, scenes: list[Scene]) -> PathCollection:
     span = max((high - low).max(), 10)
     lengths = np.outer(10.0 ** np.arange(7), [1, 2, 5]).ravel()
     length, level = lengths[lengths <= span / 4][-1], high[1] + 0.04 * span
-    ax.plot([low[0], low[0] + length], [level, level], color=_style.INK, linewidth=2.5, solid_capstyle="butt")
+    ax.plot([low[0], low[0] + length], [level, level], color=style.INK, linewidth=2.5, solid_capstyle="butt")
     text = f"{length:g} µm" if length < 1000 else f"{length / 1000:g} mm"
     ax.annotate(text, (low[0] + length, level), (4, 2), textcoords="offset points", va="top", fontsize="small")
     ax.update_datalim([low, high])
@@ -168,16 +169,16 @@ def _show(ax: Axes, dots: PathCollection, scene: Scene, coloring: Coloring, hour
     dots.set_facecolor(palette[coloring.labels.codes[scene.rows[shown]]])  # type: ignore[arg-type]
     title = scene.image
     if scene.time is not None:
-        time, unit = _style.clock(scene.time, hours_per_step)
-        title += f", {unit[:-1]} {_style.number(time, 6)}"
+        time, unit = style.clock(scene.time, hours_per_step)
+        title += f", {unit[:-1]} {style.number(time, 6)}"
     if len(shown) < len(scene.rows):
         title += f"\n{len(shown):,} of {len(scene.rows):,} cells"
-    _style.label(ax, title=title)
+    style.label(ax, title=title)
 
 
 def _legend(ax: Axes, scenes: list[Scene], coloring: Coloring, color: str) -> None:
     codes = np.unique(np.concatenate([coloring.labels.codes[scene.rows] for scene in scenes]))
     colors = {coloring.labels.names[i]: coloring.colors[coloring.labels.names[i]] for i in codes[codes >= 0]}
     colors |= {"No label": _UNLABELLED} if (codes < 0).any() else {}
-    entries = [_style.key(name, marker="o", linestyle="", color=shade) for name, shade in colors.items()]
-    _style.legend(ax, entries, None if color in ("cell_type", "state") else color)
+    entries = [style.key(name, marker="o", linestyle="", color=shade) for name, shade in colors.items()]
+    style.legend(ax, entries, None if color in ("cell_type", "state") else color)

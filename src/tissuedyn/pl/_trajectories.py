@@ -7,20 +7,21 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from tissuedyn._core.layout import state_name
-from tissuedyn._core.rates import log_counts
+from tissuedyn._core.base.layout import state_name
+from tissuedyn._core.base.scales import log_counts
 from tissuedyn._data import checks
-from tissuedyn._data.containers import Data, table
-from tissuedyn._data.simulated import Paths, doubts
-from tissuedyn.pl import _figure, _overlays, _style
-from tissuedyn.pl._plane import density_axes
-from tissuedyn.pl._source import state_colors
+from tissuedyn._data.read.containers import Data, table
+from tissuedyn._data.results.simulated import Paths, doubts
+from tissuedyn.pl._common import figure, style
+from tissuedyn.pl._common.source import state_colors
+from tissuedyn.pl._portrait import overlays
+from tissuedyn.pl._portrait.plane import density_axes
 
 _FEWEST_FOR_BAND = 5
 _MAX_TIMES = 1_000
 
 
-@_style.plot_docs
+@style.plot_docs
 def trajectories(
     data: Data,
     cell_types: str | Sequence[str] | None = None,
@@ -79,17 +80,17 @@ def trajectories(
         return _as_paths(ax, names, log_counts(densities), alerts)
     share = None if band is None else checks.number(band, "band", high=1, strict=True)
     saved = np.unique(np.linspace(0, len(paths.times) - 1, _MAX_TIMES).round().astype(int))
-    times, unit = _style.clock(paths.times[saved], hours_per_step)
+    times, unit = style.clock(paths.times[saved], hours_per_step)
     colors = dict(paths.colors)
     for name, color in paths.colors.items():
         colors |= state_colors(
             color, [n for n in paths.names[len(paths.colors) :] if n.startswith(state_name(name, ""))]
         )
 
-    with _figure.panel(ax) as axes:
+    with figure.panel(ax) as axes:
         entries: list[Artist] = []
         summarised = share is not None and len(densities) >= _FEWEST_FOR_BAND
-        shown = _style.thin(len(densities), _overlays.MAX_PATHS)
+        shown = style.thin(len(densities), overlays.MAX_PATHS)
         for name, values in zip(names, np.moveaxis(densities[:, saved], 2, 0), strict=True):
             look: dict[str, Any] = {"color": colors[name], "label": name}
             look["linestyle"] = "-" if name in paths.colors else "--"
@@ -105,9 +106,9 @@ def trajectories(
             remarks.append(f"Median and central {share:.0%} of {len(densities):,} trajectories.")
         elif len(shown) < len(densities):
             remarks.append(f"{len(shown)} of {len(densities):,} trajectories.")
-        time_axes(axes, unit, f"Density ({_style.UNIT})")
-        _style.legend(axes, entries)
-        _style.notes(axes, remarks, alerts)
+        time_axes(axes, unit, f"Density ({style.UNIT})")
+        style.legend(axes, entries)
+        style.notes(axes, remarks, alerts)
     return axes
 
 
@@ -119,7 +120,7 @@ def banded(ax: Axes, x: Any, middle: Any, low: Any, high: Any, *, color: str, **
 
 def time_axes(ax: Axes, unit: str, quantity: str) -> None:
     """Label densities over time. They start at zero, so that a negligible change looks negligible."""
-    _style.label(ax, f"Time ({unit})", quantity)
+    style.label(ax, f"Time ({unit})", quantity)
     ax.margins(x=0)
     ax.update_datalim([(0, 0)], updatex=False)
     ax.autoscale_view()
@@ -132,14 +133,14 @@ def _as_paths(ax: Axes | None, names: list[str], points: np.ndarray, alerts: lis
     solid = len(names) == 3
     if isinstance(ax, Axes) and (ax.name == "3d") != solid:
         raise ValueError(f"{len(names)} types need axes made with{'' if solid else 'out'} projection='3d'.")
-    with _figure.panel(ax, (4.8, 4.8) if solid else _figure.SQUARE, projection="3d" if solid else None) as axes:
-        entries = _overlays.paths(axes, points)
+    with figure.panel(ax, (4.8, 4.8) if solid else figure.SQUARE, projection="3d" if solid else None) as axes:
+        entries = overlays.paths(axes, points)
         density_axes(axes, names, np.maximum(np.nan_to_num(points).max(axis=(0, 1)), 1) + 0.3)
         if solid:
             axes.set_box_aspect(None, zoom=0.78)  # matplotlib's layout ignores the labels of 3D axes
             for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
                 axis.labelpad = 12
-        _style.label(axes)
-        _style.legend(axes, entries)
-        _style.notes(axes, alerts=alerts)
+        style.label(axes)
+        style.legend(axes, entries)
+        style.notes(axes, alerts=alerts)
     return axes

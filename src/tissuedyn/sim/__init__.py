@@ -1,6 +1,6 @@
 """Simulations: each returns a new AnnData and changes nothing."""
 
-from tissuedyn._core.tissue import PopulationCapError
+from tissuedyn._core.simulate.tissues import PopulationCapError
 from tissuedyn.sim._cohort import cohort
 from tissuedyn.sim._intervention import Intervention
 from tissuedyn.sim._ode import ode

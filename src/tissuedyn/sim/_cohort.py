@@ -7,13 +7,14 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from tissuedyn._core.batches import Run
-from tissuedyn._core.cells import Cells
-from tissuedyn._core.neighborhoods import DEFAULT_RADIUS
-from tissuedyn._core.rates import raw_counts
-from tissuedyn._core.streams import new_streams
-from tissuedyn._data import checks, simulations
+from tissuedyn._core.base.scales import raw_counts
+from tissuedyn._core.simulate.batches import Run
+from tissuedyn._core.simulate.cells import Cells
+from tissuedyn._core.simulate.streams import new_streams
+from tissuedyn._core.space.neighborhoods import DEFAULT_RADIUS
+from tissuedyn._data import checks
 from tissuedyn._data.docs import shared_docs
+from tissuedyn._data.results import simulations
 from tissuedyn._model import Model
 from tissuedyn.sim import _starts
 
@@ -79,19 +80,19 @@ def cohort(
     sites = _starts.empty_sites(dynamics, np.broadcast_to(densities, shape), size, radius)
     patient = np.arange(n_images) // checks.whole_number(images_per_patient, "images_per_patient")
     spread = checks.number(patient_sd, "patient_sd", high=2)
-    pace = generator.lognormal(-(spread**2) / 2, spread, patient[-1] + 1)[patient]
+    turnover = generator.lognormal(-(spread**2) / 2, spread, patient[-1] + 1)[patient]
     n_steps = checks.whole_number(n_steps, "n_steps", low=0)
     times = simulations.saved_times(n_steps, max(n_steps, 1), sites.sizes.sum() / 2, 1)
     motility = np.zeros(len(dynamics.layout.populations))
-    run = Run(dynamics, sites, radius, new_streams(n_images, generator), pace, motility, times, n_jobs=n_jobs)
-    batches, *draws = zip(*run.in_batches(_grow), strict=True)
-    luck, division, death = map(np.concatenate, draws)
-    if spread and (n_clipped := (division + death > 1).sum()) > 0.01 * len(luck):
+    run = Run(dynamics, sites, radius, new_streams(n_images, generator), turnover, motility, times, n_jobs=n_jobs)
+    batches, *columns = zip(*run.in_batches(_grow), strict=True)
+    draws, division, death = map(np.concatenate, columns)
+    if spread and (n_clipped := (division + death > 1).sum()) > 0.01 * len(draws):
         checks.warn(
-            f"patient_sd={spread:g} takes division and death past a sum of 1 in {n_clipped / len(luck):.0%} of the "
+            f"patient_sd={spread:g} takes division and death past a sum of 1 in {n_clipped / len(draws):.0%} of the "
             "cells, so the cohort does not follow the model. Lower patient_sd or the model's rates."
         )
-    flags = {"dividing": luck < division, "dying": (luck >= division) & (luck < division + death)}
+    flags = {"dividing": draws < division, "dying": (draws >= division) & (draws < division + death)}
     return simulations.snapshot(dynamics.layout, Cells.join(batches), images_per_patient, n_images, **flags)
 
 
@@ -100,6 +101,6 @@ def _grow(run: Run, images: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray, 
     for _ in run.saved(tissues):
         pass
     division, death = tissues.chances(run.times[-1])
-    cells, luck = tissues.cells, tissues.uniform(tissues.cells.tissue)
+    cells, draws = tissues.cells, tissues.uniform(tissues.cells.tissue)
     cells.tissue[:] += images[0]
-    return cells, luck, division, death
+    return cells, draws, division, death

@@ -5,8 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from tissuedyn._core.dynamics import Dynamics
-from tissuedyn._core.interventions import Change
+from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.simulate.interventions import Change
 from tissuedyn._data import checks
 
 

@@ -6,10 +6,11 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from tissuedyn._core.integration import MAX_DENSITY
-from tissuedyn._core.interventions import run_ode
-from tissuedyn._data import checks, simulations
-from tissuedyn._data.containers import Data
+from tissuedyn._core.model.integration import MAX_DENSITY
+from tissuedyn._core.simulate.interventions import run_ode
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results import simulations
 from tissuedyn._model import Model
 from tissuedyn.sim import _starts
 from tissuedyn.sim._docs import simulation_docs
@@ -64,7 +65,7 @@ def ode(
 
     def check_rates(counts: np.ndarray) -> None:
         if is_written:  # a fit's rates are valid in an ODE even where their sum passes one
-            dynamics.check_rates(dynamics.populations(counts), dynamics.outputs(len(layout.subjects)))
+            dynamics.check_rates(dynamics.populations(counts), dynamics.outputs(len(layout.modelled_populations)))
 
     check_rates(start.densities)
     totals, stopped = run_ode(dynamics, start.densities, times, changes)

@@ -7,13 +7,14 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from tissuedyn._core.batches import Run
-from tissuedyn._core.cells import Cells
-from tissuedyn._core.neighborhoods import discs_per_tissue
-from tissuedyn._core.streams import new_streams
-from tissuedyn._core.tissue import MAX_CELLS
-from tissuedyn._data import checks, simulations
-from tissuedyn._data.containers import Data
+from tissuedyn._core.simulate.batches import Run
+from tissuedyn._core.simulate.cells import Cells
+from tissuedyn._core.simulate.streams import new_streams
+from tissuedyn._core.simulate.tissues import MAX_CELLS
+from tissuedyn._core.space.neighborhoods import discs_per_tissue
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results import simulations
 from tissuedyn._model import Model
 from tissuedyn.sim import _starts
 from tissuedyn.sim._docs import simulation_docs

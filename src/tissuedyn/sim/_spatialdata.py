@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn._core.outlines import Outlines
-from tissuedyn._data import checks, columns, geometry, simulations
-from tissuedyn._data.storage import holds, stored
+from tissuedyn._core.space.outlines import Outlines
+from tissuedyn._data import checks
+from tissuedyn._data.read import columns, geometry
+from tissuedyn._data.results import simulations
+from tissuedyn._data.store.entries import holds, stored
 
 if TYPE_CHECKING:
     from spatialdata import SpatialData

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from tissuedyn._core.batches import Sites
-from tissuedyn._core.cells import Cells
-from tissuedyn._core.dynamics import Dynamics
-from tissuedyn._core.grouping import group_rows
-from tissuedyn._core.neighborhoods import DEFAULT_RADIUS, discs_per_tissue
-from tissuedyn._core.outlines import Outlines, rectangle_edges
-from tissuedyn._data import checks, geometry, palettes
-from tissuedyn._data.containers import Data, table
-from tissuedyn._data.fits import StoredFit
-from tissuedyn._data.neighborhoods import Neighborhoods
-from tissuedyn._data.simulations import Notes
+from tissuedyn._core.base.grouping import group_rows
+from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.simulate.batches import Sites
+from tissuedyn._core.simulate.cells import Cells
+from tissuedyn._core.space.neighborhoods import DEFAULT_RADIUS, discs_per_tissue
+from tissuedyn._core.space.outlines import Outlines, rectangle_edges
+from tissuedyn._data import checks
+from tissuedyn._data.read import geometry
+from tissuedyn._data.read.containers import Data, table
+from tissuedyn._data.results import palettes
+from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.results.neighborhoods import Neighborhoods
+from tissuedyn._data.results.simulations import Notes
 from tissuedyn._model import Model
 
 

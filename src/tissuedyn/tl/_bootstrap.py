@@ -6,14 +6,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tissuedyn._core import fixed_points, resampling
-from tissuedyn._core.dynamics import Dynamics, stack
-from tissuedyn._core.forecasts import MeanForecast, forecast_names, spaced_times
-from tissuedyn._core.rates import raw_counts
-from tissuedyn._data import checks, fits
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.storage import frame, store_analysis
-from tissuedyn._data.tables import find_points
+from tissuedyn._core.base.scales import raw_counts
+from tissuedyn._core.inference import resampling
+from tissuedyn._core.inference.forecasts import MeanForecast, forecast_names, spaced_times
+from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model.dynamics import Dynamics, stack
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results import fits
+from tissuedyn._data.results.tables import find_points
+from tissuedyn._data.store.entries import store_analysis
+from tissuedyn._data.store.names import frame
 from tissuedyn.tl._docs import analysis_docs
 
 SAME_POINT = 2.0

@@ -6,16 +6,18 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from tissuedyn._core import comparison, fitting, resampling
-from tissuedyn._core.batches import Run
-from tissuedyn._core.classification import wins
-from tissuedyn._core.forecasts import MeanForecast, forecast_names, spaced_times
-from tissuedyn._core.rates import raw_counts
-from tissuedyn._core.streams import new_streams
-from tissuedyn._data import checks, fits
-from tissuedyn._data import groups as grouping
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.storage import check_key, store_analysis
+from tissuedyn._core.base.scales import raw_counts
+from tissuedyn._core.fit import all_rates
+from tissuedyn._core.inference import comparison, resampling
+from tissuedyn._core.inference.classification import wins
+from tissuedyn._core.inference.forecasts import MeanForecast, forecast_names, spaced_times
+from tissuedyn._core.simulate.batches import Run
+from tissuedyn._core.simulate.streams import new_streams
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results import fits
+from tissuedyn._data.results import groups as grouping
+from tissuedyn._data.store.entries import check_key, store_analysis
 from tissuedyn.sim import _starts
 from tissuedyn.tl._docs import analysis_docs
 
@@ -120,7 +122,7 @@ def compare(
         pooled = comparison.pooled_fit(both, settings, n_jobs)
         models = []
         for cohort in (stratum.with_groups(0), stratum.with_groups(1)):
-            fit = fitting.fit(cohort, settings, generator, n_jobs, tuning=pooled.tuning, extent=pooled.extent)
+            fit = all_rates.fit(cohort, settings, generator, n_jobs, tuning=pooled.tuning, extent=pooled.extent)
             entries.append(fits.entry(cohort, fit, stored.params, n_jobs))
             models.append(fit)
         forecast = _forecaster(stored, both.subject >= 0, times, method, generator)
@@ -171,9 +173,9 @@ def by_stratum(strata: Sequence[grouping.Stratum], parts: Sequence[dict[str, pd.
 def _forecaster(
     stored: fits.StoredFit, cells: np.ndarray, times: np.ndarray, method: str, rng: np.random.Generator
 ) -> MeanForecast:
-    hoods = stored.neighborhoods
+    neighborhoods = stored.neighborhoods
     start = _starts.resolve(
-        stored.adata, None, None, hoods.images.index[hoods.usable_images(cells)], None, stored.key, None
+        stored.adata, None, None, neighborhoods.images.index[neighborhoods.usable_images(cells)], None, stored.key, None
     )
     if method == "ode":
         return MeanForecast(start.densities, times)
@@ -189,7 +191,7 @@ def _tables(
     stratum: grouping.Stratum,
     names: list[str],
     target: str,
-    models: list[fitting.Fit],
+    models: list[all_rates.Fit],
     forecast: MeanForecast,
     contrast: comparison.Contrast,
     resampled: np.ndarray,

@@ -7,18 +7,18 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from tissuedyn._core import fitting
-from tissuedyn._core.cohort import Cohort
-from tissuedyn._core.parallel import distributed
-from tissuedyn._core.terms import n_terms
-from tissuedyn._data import fits
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.storage import store_analysis
+from tissuedyn._core.base.parallel import distributed
+from tissuedyn._core.fit import all_rates
+from tissuedyn._core.fit.cohort import Cohort
+from tissuedyn._core.model.basis import n_terms
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results import fits
+from tissuedyn._data.store.entries import store_analysis
 from tissuedyn.tl._docs import analysis_docs
 
 
-def _score(cohort: Cohort, settings: fitting.Settings) -> pd.DataFrame:
-    summary = fits.summary_table(fitting.fit(cohort, settings, np.random.default_rng(0), 1))
+def _score(cohort: Cohort, settings: all_rates.Settings) -> pd.DataFrame:
+    summary = fits.summary_table(all_rates.fit(cohort, settings, np.random.default_rng(0), 1))
     form = {
         "degree": settings.degree,
         "transform": "log" if settings.log else "none",

@@ -5,17 +5,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tissuedyn._core import fixed_points, flux, heldout, resampling
-from tissuedyn._core.crowding import limit_density
-from tissuedyn._core.dynamics import stack
-from tissuedyn._core.evidence import made_by_crowding
-from tissuedyn._core.fitting import Fit
-from tissuedyn._core.significance import ALPHA
+from tissuedyn._core.fit.all_rates import Fit
+from tissuedyn._core.fit.significance import ALPHA
+from tissuedyn._core.inference import flux, heldout, resampling
+from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model.crowding import limit_density
+from tissuedyn._core.model.dynamics import stack
+from tissuedyn._core.model.evidence import made_by_crowding
 from tissuedyn._data import checks
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.fits import StoredFit
-from tissuedyn._data.storage import store_analysis
-from tissuedyn._data.tables import find_points
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.results.tables import find_points
+from tissuedyn._data.store.entries import store_analysis
 from tissuedyn.tl._bootstrap import MIN_UNITS, SAME_POINT, find_again
 from tissuedyn.tl._docs import analysis_docs
 from tissuedyn.tl._maps import flux_balance

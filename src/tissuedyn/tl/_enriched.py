@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tissuedyn._core import comparison, resampling
+from tissuedyn._core.inference import comparison, resampling
 from tissuedyn._data import checks
-from tissuedyn._data import groups as grouping
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.fits import StoredFit
-from tissuedyn._data.storage import store_analysis
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results import groups as grouping
+from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.store.entries import store_analysis
 from tissuedyn.tl._compare import by_stratum
 from tissuedyn.tl._docs import analysis_docs
 
@@ -76,7 +76,9 @@ def enriched_rates(
     layout, counted = stored.layout, stored.neighborhoods.layout
     (target,) = checks.known_names([target], layout.modelled + layout.state_names, "modelled types and states")
     (neighbor,) = checks.known_names([neighbor], counted.types + counted.state_names, "counted types and states")
-    subjects = [i for i, name in enumerate(layout.subjects) if target in (name, layout.types[layout.type_of[i]])]
+    subjects = [
+        i for i, name in enumerate(layout.modelled_populations) if target in (name, layout.types[layout.type_of[i]])
+    ]
     names, strata = grouping.read(stored, groupby, groups, stratify)
     parts = []
     for stratum in strata:

@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tissuedyn._core import fitting
-from tissuedyn._data import cohorts, fits
+from tissuedyn._core.fit import all_rates
 from tissuedyn._data.checks import Seed
-from tissuedyn._data.containers import Data, writable
 from tissuedyn._data.docs import shared_docs
-from tissuedyn._data.storage import check_key, store_analysis
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results import cohorts, fits
+from tissuedyn._data.store.entries import check_key, store_analysis
 from tissuedyn._model import Model
 
 
@@ -125,7 +125,7 @@ def fit(
         use_states=use_states,
         neighborhood_key=neighborhood_key,
     )
-    fitted = fitting.fit(cohort, params.settings(), np.random.default_rng(rng), n_jobs)
+    fitted = all_rates.fit(cohort, params.settings(), np.random.default_rng(rng), n_jobs)
     fits.write(adata, key_added, *fits.entry(cohort, fitted, params, n_jobs))
     return data if copy else None
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from tissuedyn._core import heldout
+from tissuedyn._core.inference import heldout
 from tissuedyn._data import checks
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.fits import StoredFit
-from tissuedyn._data.storage import store_analysis
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.store.entries import store_analysis
 from tissuedyn.tl._docs import analysis_docs
 
 
@@ -26,7 +26,7 @@ def calibration_table(
         sizes = np.bincount(bins)
         columns = {
             "rate": part.kind,
-            "cell_type": stored.layout.subjects[part.subject],
+            "cell_type": stored.layout.modelled_populations[part.subject],
             "n_cells": sizes,
             "predicted": np.bincount(bins, part.predicted) / sizes,
             "observed": observed,
@@ -129,7 +129,7 @@ def extremes(
         size = max(1, int(share * len(part.rows)))
         order = np.argpartition(part.predicted, [size - 1, -size])
         for end, cells in (("least", order[:size]), ("most", order[-size:])):
-            rows, name = part.rows[cells], layout.subjects[part.subject]
+            rows, name = part.rows[cells], layout.modelled_populations[part.subject]
             (observed, error), *counts = (
                 np.ravel(heldout.binned_means(values, np.zeros(size, int), cohort.patients_of(rows)))
                 for values in (part.labels[cells], *cohort.population_counts(rows).T)

@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from tissuedyn._core import fixed_points
-from tissuedyn._core.rates import log_counts, raw_counts
-from tissuedyn._data import checks, columns
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.fits import StoredFit
-from tissuedyn._data.storage import frame, store_analysis, text_index
-from tissuedyn._data.tables import point_names, read_points
+from tissuedyn._core.base.scales import log_counts, raw_counts
+from tissuedyn._core.model import fixed_points
+from tissuedyn._data import checks
+from tissuedyn._data.read import columns
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.results.tables import point_names, read_points
+from tissuedyn._data.store.entries import store_analysis
+from tissuedyn._data.store.names import frame, text_index
 from tissuedyn._model import Model
 from tissuedyn.tl._docs import analysis_docs
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tissuedyn._core import flux
-from tissuedyn._core.rates import log_counts
+from tissuedyn._core.base.scales import log_counts
+from tissuedyn._core.inference import flux
 from tissuedyn._data import checks
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.fits import StoredFit
-from tissuedyn._data.storage import store_analysis
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.store.entries import store_analysis
 from tissuedyn.tl._docs import analysis_docs
 
 _GRID = 64
@@ -95,8 +95,10 @@ def flux_balance(stored: StoredFit, names: Sequence[str], bandwidth: float | Non
     model, axes = stored.dynamics, [layout.types.index(name) for name in names]
     shares = model.shares(compositions)
     counts = shares * compositions[:, layout.type_of]
-    growth = np.subtract(*model.rates(counts, model.outputs(len(layout.subjects))))
-    velocity = (counts[:, : len(layout.subjects)] * growth) @ layout.membership[: len(layout.subjects)]
+    growth = np.subtract(*model.rates(counts, model.outputs(len(layout.modelled_populations))))
+    velocity = (counts[:, : len(layout.modelled_populations)] * growth) @ layout.membership[
+        : len(layout.modelled_populations)
+    ]
     return flux.balance(compositions[:, axes], velocity[:, axes], bandwidth)
 
 

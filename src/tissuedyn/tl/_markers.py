@@ -6,10 +6,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from tissuedyn._data import checks, columns, markers
-from tissuedyn._data.containers import Data, writable
+from tissuedyn._data import checks
 from tissuedyn._data.docs import shared_docs
-from tissuedyn._data.storage import check_key
+from tissuedyn._data.read import columns
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results import markers
+from tissuedyn._data.store.entries import check_key
 
 _RULE = """\
 marker

@@ -5,14 +5,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tissuedyn._core import neighborhoods as core
-from tissuedyn._core.grouping import group_rows
-from tissuedyn._core.outlines import enclose
-from tissuedyn._data import checks, columns, geometry, graphs, spatialdata
-from tissuedyn._data import neighborhoods as stored
-from tissuedyn._data.containers import Data, writable
+from tissuedyn._core.base.grouping import group_rows
+from tissuedyn._core.space import neighborhoods as core
+from tissuedyn._core.space.outlines import enclose
+from tissuedyn._data import checks
 from tissuedyn._data.docs import shared_docs
-from tissuedyn._data.storage import ANNOTATION, check_key
+from tissuedyn._data.read import columns, geometry, graphs, spatialdata
+from tissuedyn._data.read.containers import ANNOTATION, Data, writable
+from tissuedyn._data.results import neighborhoods as stored
+from tissuedyn._data.store.entries import check_key
 
 
 @shared_docs()

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from tissuedyn._data import checks, cohorts
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.neighborhoods import Neighborhoods
-from tissuedyn._data.storage import check_key, store
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results import cohorts
+from tissuedyn._data.results.neighborhoods import Neighborhoods
+from tissuedyn._data.store.entries import check_key, store
 from tissuedyn.tl._docs import analysis_docs
 
 
@@ -50,12 +51,14 @@ def outliers(
     data, adata = writable(data, table_key, copy=copy)
     check_key(adata, key_added, "outliers")
     n_sd = checks.number(n_sd, "n_sd", strict=True)
-    hoods = Neighborhoods.read(adata, neighborhood_key)
-    image, usable = hoods.image(), hoods.usable_images()
-    n_dividing = np.bincount(image[cohorts.division_labels(adata, division_key)[0]], minlength=len(hoods.images))
+    neighborhoods = Neighborhoods.read(adata, neighborhood_key)
+    image, usable = neighborhoods.image(), neighborhoods.usable_images()
+    n_dividing = np.bincount(
+        image[cohorts.division_labels(adata, division_key)[0]], minlength=len(neighborhoods.images)
+    )
     table = pd.DataFrame(
-        {"density": hoods.compositions[usable].sum(axis=1), "n_dividing": n_dividing[usable]},
-        hoods.images.index[usable],
+        {"density": neighborhoods.compositions[usable].sum(axis=1), "n_dividing": n_dividing[usable]},
+        neighborhoods.images.index[usable],
     )
     if len(table) - 1 <= n_sd**2:
         checks.warn(

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tissuedyn._core.integration import integrate
-from tissuedyn._core.rates import log_counts
-from tissuedyn._data import checks, patients
-from tissuedyn._data.columns import per_patient
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.fits import StoredFit
-from tissuedyn._data.storage import escape, frame, store_analysis
+from tissuedyn._core.base.scales import log_counts
+from tissuedyn._core.model.integration import integrate
+from tissuedyn._data import checks
+from tissuedyn._data.read.columns import per_patient
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results import patients
+from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.store.entries import store_analysis
+from tissuedyn._data.store.names import escape, frame
 from tissuedyn._model import Model
 from tissuedyn.tl._docs import analysis_docs
 from tissuedyn.tl._landscape import fate_table

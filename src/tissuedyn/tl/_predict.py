@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tissuedyn._core import classification, comparison, resampling
-from tissuedyn._core.rates import log_counts
-from tissuedyn._data import checks, patients
-from tissuedyn._data import groups as grouping
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.fits import StoredFit
-from tissuedyn._data.storage import store_analysis
+from tissuedyn._core.base.scales import log_counts
+from tissuedyn._core.inference import classification, comparison, resampling
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results import groups as grouping
+from tissuedyn._data.results import patients
+from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.store.entries import store_analysis
 from tissuedyn.tl._compare import by_stratum, report_failed_refits
 from tissuedyn.tl._docs import analysis_docs
 
@@ -120,7 +121,7 @@ def _scores(
     weights = np.array([(group == i) & ~test for _, test in splits for i in range(2)])
     refits = resampling.refit(pooled, weights, n_jobs=n_jobs, progress=progress)
     report_failed_refits((~refits.converged).sum())
-    precision = classification.pace_precision(labelled, pooled.dynamics())
+    precision = classification.turnover_precision(labelled, pooled.dynamics())
 
     rows = np.flatnonzero(cohort.subject >= 0)
     dividing, cells = (np.bincount(cohort.patients_of(rows), w, len(group)) for w in (cohort.dividing[rows], None))

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tissuedyn._core import fitting, neighborhoods
-from tissuedyn._core.cohort import Cohort
-from tissuedyn._core.crowding import limit_density
-from tissuedyn._core.parallel import distributed
-from tissuedyn._data import checks, cohorts, columns, fits, markers
-from tissuedyn._data.containers import Data, writable
-from tissuedyn._data.storage import store_analysis
-from tissuedyn._data.tables import fixed_point_table
+from tissuedyn._core.base.parallel import distributed
+from tissuedyn._core.fit import all_rates
+from tissuedyn._core.fit.cohort import Cohort
+from tissuedyn._core.model.crowding import limit_density
+from tissuedyn._core.space import neighborhoods
+from tissuedyn._data import checks
+from tissuedyn._data.read import columns
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results import cohorts, fits, markers
+from tissuedyn._data.results.tables import fixed_point_table
+from tissuedyn._data.store.entries import store_analysis
 from tissuedyn.tl._docs import analysis_docs
 
 DEATH_FACTORS = (0.8, 1.25)
@@ -26,7 +29,7 @@ _MOST_COVARIATES = 5
 @dataclass(frozen=True, eq=False)
 class _Base:
     cohort: Cohort
-    settings: fitting.Settings
+    settings: all_rates.Settings
     snapshot: neighborhoods.Snapshot | None = None
     edge: neighborhoods.Edge = "rescale"
 
@@ -50,7 +53,7 @@ def _run(base: _Base, variant: _Variant) -> tuple[pd.DataFrame, pd.DataFrame]:
         cohort = replace(cohort, counts=counts).only(~np.isnan(counts[:, 0]))
     if not cohort.dividing[cohort.subject >= 0].any():
         raise ValueError(f"With {variant.setting} {variant.value!r} no fitted cell divides. Leave that value out.")
-    fit = fitting.fit(cohort, base.settings, np.random.default_rng(0), 1)
+    fit = all_rates.fit(cohort, base.settings, np.random.default_rng(0), 1)
     model = fit.dynamics()
     if variant.death_factor != 1:
         model = limit_density(model.scale_death(variant.death_factor), fit.extent.max_counts, base.settings.max_density)

@@ -1,0 +1,1 @@
+"""From a marker's intensity to a label per cell."""

@@ -1,0 +1,1 @@
+"""Tissues that grow cell by cell."""

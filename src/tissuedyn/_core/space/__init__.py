@@ -1,0 +1,1 @@
+"""Who is whose neighbour: counting, outlines and borders."""

@@ -1,0 +1,188 @@
+"""The counting kernel: cells of each label within a radius of every cell.
+
+An image's cells are sorted into bins one radius tall and a quarter wide. Each bin is then stacked with the ones
+above and below it, which makes a cell's candidates one contiguous run that is scanned without branches, so the
+loop vectorises. Each label owns a few bits of a 64-bit sum: enough for the longest run, so no lane can overflow.
+"""
+
+import numpy as np
+
+from tissuedyn._core.base.parallel import chunks, kernel, n_threads, threaded
+
+_REACH = 4  # bins per radius along x
+_SLACK = 1.0001  # bins are a little too large, so that rounding cannot hide a neighbour
+_VECTOR = 8  # scans run to a whole number of vectors
+_MIN_TASK = 4_000  # cells below which a thread costs more than it saves
+
+
+def count_neighbors(
+    xy: np.ndarray,
+    labels: np.ndarray,
+    n_labels: int,
+    order: np.ndarray,
+    starts: np.ndarray,
+    radius: float,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """Count, per cell and label, the cells of the same image strictly within `radius`, itself included.
+
+    Image `i` holds the rows ``order[starts[i]:starts[i + 1]]``. Rows in no image are NaN, and a cell with
+    a negative label is nobody's neighbour.
+    """
+    shape = (len(xy), n_labels)
+    counts = np.empty(shape) if len(order) == len(xy) else np.full(shape, np.nan)
+    tasks = _plan(xy, order, starts, n_threads(n_jobs))
+    threaded(lambda task: _count_images(xy, labels, order, *task, float(radius), counts), tasks, n_jobs)
+    return counts
+
+
+def _plan(xy: np.ndarray, order: np.ndarray, starts: np.ndarray, threads: int) -> list[tuple[np.ndarray, float, float]]:
+    """Share out runs of small images and horizontal bands of large ones."""
+    n_tasks = min(max(len(order) // _MIN_TASK, 1), threads * int(np.clip(len(order) // 50_000, 1, 16)))
+    load = max(-(-len(order) // n_tasks), 1)
+    sizes = np.diff(starts)
+    large = np.flatnonzero(sizes > 1.5 * load)
+    even = np.searchsorted(starts, [part.start for part in chunks(len(order), load)])
+    cuts = np.unique(np.concatenate((even, large, large + 1, [len(sizes)])))
+    tasks = []
+    for first, last in zip(cuts[:-1], cuts[1:], strict=True):  # noqa: RUF007
+        borders = [-np.inf, np.inf]
+        if first in large:
+            n_bands = round(sizes[first] / load)
+            heights = np.sort(xy[order[starts[first] : starts[last] : max(1, sizes[first] // (200 * n_bands))], 1])
+            borders[1:1] = heights[len(heights) * np.arange(1, n_bands) // n_bands].tolist()
+        tasks += [(starts[first : last + 1], borders[i], borders[i + 1]) for i in range(len(borders) - 1)]
+    return tasks
+
+
+@kernel
+def _count_images(
+    xy: np.ndarray,
+    labels: np.ndarray,
+    order: np.ndarray,
+    starts: np.ndarray,
+    bottom: float,
+    top: float,
+    radius: float,
+    counts: np.ndarray,
+) -> None:
+    """Fill in the counts of the cells with ``bottom <= y < top``."""
+    for image in range(len(starts) - 1):
+        rows = np.empty(starts[image + 1] - starts[image], np.uint64)  # unsigned, so never checked for being negative
+        n_rows = 0
+        for row in order[starts[image] : starts[image + 1]]:
+            height = xy[np.uint64(row), 1]
+            rows[np.uint64(n_rows)] = row
+            n_rows += (height >= bottom - radius * _SLACK) & (height <= top + radius * _SLACK)
+        if not n_rows:
+            continue
+        x, y, label, source, bins, stride = _sort_into_bins(xy, labels, rows[:n_rows], radius)
+        bits = _lane_bits(bins, stride)
+        for first in range(0, counts.shape[1], 64 // bits):
+            n_lanes = min(64 // bits, counts.shape[1] - first)
+            sums = _scan(x, y, bins, *_stack_bins(x, y, label, bins, stride, first, n_lanes, bits), radius)
+            for cell in range(n_rows):
+                if bottom <= y[cell] < top:
+                    for lane in range(n_lanes):
+                        count = (sums[cell] >> lane * bits) & ((1 << bits) - 1)
+                        counts[np.uint64(source[cell]), np.uint64(first + lane)] = count
+
+
+@kernel
+def _sort_into_bins(
+    xy: np.ndarray, labels: np.ndarray, rows: np.ndarray, radius: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
+    """Counting-sort cells by bin. A sparse grid folds onto a table that is linear in the cells."""
+    left, low, right, high = np.inf, np.inf, -np.inf, -np.inf
+    for row in rows:
+        left, right = min(left, xy[row, 0]), max(right, xy[row, 0])
+        low, high = min(low, xy[row, 1]), max(high, xy[row, 1])
+    per_y = 1 / (radius * _SLACK)
+    per_x = per_y * _REACH
+    width, height = (right - left) * per_x + 2 * _REACH + 1, (high - low) * per_y + 3
+    n_bins = 64
+    while n_bins < min(width * height, 2.0 * len(rows)):
+        n_bins *= 2
+    stride = int(min(width, n_bins / 3, 64 * n_bins**0.5 + 0.5))
+    keys = np.empty(len(rows), np.int64)
+    bins = np.zeros(n_bins + 2, np.int64)
+    for i, row in enumerate(rows):
+        keys[i] = (int((xy[row, 1] - low) * per_y) * stride + int((xy[row, 0] - left) * per_x)) & (n_bins - 1)
+        bins[np.uint64(keys[i] + 2)] += 1
+    for key in range(2, n_bins + 2):
+        bins[key] += bins[key - 1]
+    x, y = np.empty(len(rows)), np.empty(len(rows))
+    label, source = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    for i, row in enumerate(rows):
+        slot = np.uint64(bins[np.uint64(keys[i] + 1)])
+        bins[np.uint64(keys[i] + 1)] += 1
+        x[slot], y[slot], label[slot], source[slot] = xy[row, 0], xy[row, 1], labels[row], row
+    return x, y, label, source, bins[:-1], stride
+
+
+@kernel
+def _lane_bits(bins: np.ndarray, stride: int) -> int:
+    """Find how many bits hold the largest number of candidates."""
+    wrap, window, longest = len(bins) - 2, 0, 0
+    for key in range(wrap + 2 * _REACH + 2):
+        for line in range(3):
+            entering = (key + line * stride) & wrap
+            leaving = (entering - 2 * _REACH - 1) & wrap
+            window += bins[entering + 1] - bins[entering] - (key > 2 * _REACH) * (bins[leaving + 1] - bins[leaving])
+        longest = max(longest, window)
+    bits = 1
+    while longest >> bits:
+        bits += 1
+    return bits
+
+
+@kernel
+def _stack_bins(
+    x: np.ndarray, y: np.ndarray, label: np.ndarray, bins: np.ndarray, stride: int, first: int, n_lanes: int, bits: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Copy the cells whose labels share one sum into stacks of three bins; stack ``key + _REACH`` is over `key`."""
+    n_bins, capacity = len(bins) - 1, 6 * len(x) + _VECTOR
+    near_x, near_y, near_bit = np.empty(capacity), np.empty(capacity), np.empty(capacity, np.int64)
+    stacks = np.zeros(n_bins + 2 * _REACH + 1, np.int64)
+    size = np.uint64(0)
+    for stack in range(len(stacks) - 1):
+        for line in range(-1, 2):
+            key = (stack - _REACH + line * stride) & (n_bins - 1)
+            for j in range(np.uint64(bins[key]), np.uint64(bins[key + 1])):
+                lane = label[j] - first
+                near_x[size], near_y[size], near_bit[size] = x[j], y[j], 1 << (lane * bits & 63)
+                size += np.uint64(0 <= lane < n_lanes)
+        stacks[stack + 1] = size
+    for j in range(stacks[-1], stacks[-1] + _VECTOR):
+        near_x[j], near_y[j], near_bit[j] = 0.0, 0.0, 0
+    return near_x, near_y, near_bit, stacks
+
+
+@kernel
+def _scan(
+    x: np.ndarray,
+    y: np.ndarray,
+    bins: np.ndarray,
+    near_x: np.ndarray,
+    near_y: np.ndarray,
+    near_bit: np.ndarray,
+    stacks: np.ndarray,
+    radius: float,
+) -> np.ndarray:
+    """Sum, for each cell, the bits of the candidates within the radius."""
+    sums, reach = np.empty(len(x) + 3, np.int64), radius * radius
+    for key in range(len(bins) - 1):
+        start, length, last = stacks[key], stacks[key + 2 * _REACH + 1] - stacks[key], bins[key + 1] - 1
+        for i in range(bins[key], last + 1, 4):  # four cells share each load of a candidate
+            i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            x0, x1, x2, x3, y0, y1, y2, y3 = x[i], x[i1], x[i2], x[i3], y[i], y[i1], y[i2], y[i3]
+            sum0 = sum1 = sum2 = sum3 = 0
+            for step in range((length + _VECTOR - 1) & -_VECTOR):
+                j = np.uint64(start + step)
+                other_x, other_y, bit = near_x[j], near_y[j], near_bit[j] * (step < length)
+                sum0 += bit * ((other_x - x0) ** 2 + (other_y - y0) ** 2 < reach)
+                sum1 += bit * ((other_x - x1) ** 2 + (other_y - y1) ** 2 < reach)
+                sum2 += bit * ((other_x - x2) ** 2 + (other_y - y2) ** 2 < reach)
+                sum3 += bit * ((other_x - x3) ** 2 + (other_y - y3) ** 2 < reach)
+            sums[i], sums[i + 1], sums[i + 2], sums[i + 3] = sum0, sum1, sum2, sum3
+    return sums

@@ -1,0 +1,152 @@
+"""Read labels, flags and markers, touching only the columns that are asked for."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from tissuedyn._data.checks import MAX_TYPES, as_text, listing, require_known, within_limit
+from tissuedyn._data.read.lazy import in_memory
+
+_TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
+
+
+class Labels(NamedTuple):
+    """A code per cell into `names`, or -1 for a missing label."""
+
+    codes: np.ndarray
+    names: list[str]
+
+    def coded_by(self, names: Sequence[str]) -> np.ndarray:
+        """Give each cell its label's position in other names, or -1."""
+        if list(names) == self.names:
+            return self.codes
+        position = {name: i for i, name in enumerate(names)}
+        return np.array([position.get(name, -1) for name in self.names] + [-1], np.int32)[self.codes]
+
+    def present(self) -> list[str]:
+        """List the labels that some cell has."""
+        return [self.names[i] for i in np.flatnonzero(np.bincount(self.codes + 1)[1:])]
+
+    def without_unused(self) -> "Labels":
+        """Drop the labels that no cell has."""
+        present = self.present()
+        return Labels(self.coded_by(present), present)
+
+    def categorical(self) -> pd.Categorical:
+        """Convert to pandas."""
+        return pd.Categorical.from_codes(self.codes, pd.Index(self.names, dtype=object), validate=False)
+
+
+def column(adata: AnnData, key: str) -> pd.Series:
+    """Read one column of ``obs``."""
+    require_known(key, adata.obs.columns, "columns of obs")
+    return adata.obs[key] if isinstance(adata.obs, pd.DataFrame) else in_memory(adata.obs[[key]])[key]
+
+
+def labels(adata: AnnData, key: str | None, default: str = "all") -> Labels:
+    """Read a column as text labels in category order; without a key, every cell has the label `default`."""
+    if key is None:
+        return Labels(np.zeros(adata.n_obs, np.int32), [default])
+    return _as_labels(pd.Categorical(column(adata, key)))
+
+
+def few_labels(adata: AnnData, key: str | None, what: str) -> Labels:
+    """Read types or states, and refuse a column of ids or intensities before its values are sorted and named."""
+    if key is None:
+        return labels(adata, key)
+    values, remedy = column(adata, key), f"Check that {key!r} holds {what}, and merge rare or unused ones."
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        within_limit(len(values.dtype.categories), MAX_TYPES, what, remedy)
+        return _as_labels(values.array)
+    codes, distinct = pd.factorize(values)
+    within_limit(len(distinct), MAX_TYPES, what, remedy)
+    return _as_labels(pd.Categorical(distinct).take(codes, allow_fill=True))
+
+
+def _as_labels(values: pd.Categorical) -> Labels:
+    names = [as_text(name) for name in values.categories]
+    found = Labels(values.codes.astype(np.int32), names)
+    distinct = list(dict.fromkeys(names))
+    return Labels(found.coded_by(distinct), distinct)
+
+
+def complete_labels(adata: AnnData, key: str | None, what: str) -> Labels:
+    """Read labels that every cell must have."""
+    found = labels(adata, key)
+    if found.codes.min(initial=0) < 0:
+        raise ValueError(
+            f"{(found.codes < 0).sum():,} cells have no {what} in obs[{key!r}]. Fill in the column, or drop them."
+        )
+    return found
+
+
+def flags(adata: AnnData, source: Any, what: str) -> tuple[np.ndarray, np.ndarray]:
+    """Read a true-or-false column or array: which cells are true, and which have a value at all."""
+    values = column(adata, source) if isinstance(source, str) else pd.Series(np.asarray(source))
+    if len(values) != adata.n_obs:
+        raise ValueError(f"{what} has {len(values):,} values for {adata.n_obs:,} cells.")
+    if values.dtype == bool:
+        return values.to_numpy(), np.ones(len(values), bool)
+    codes, distinct = pd.factorize(values)
+    truth = [_TRUTH.get(str(value).casefold()) for value in distinct[:10]]
+    if None in truth:
+        raise ValueError(
+            f"{what} must be true or false for each cell, but holds {listing(distinct[:5])}. "
+            "Compare the column with a value, or turn intensities into labels with tl.call_divisions."
+        )
+    return np.array([*truth, 0], bool)[codes], codes >= 0
+
+
+def marker(adata: AnnData, names: Sequence[str], layer: str | None) -> np.ndarray:
+    """Read a marker from ``X``, a layer or ``obs``, or the sum of several."""
+    if layer is not None:
+        require_known(layer, [key for key in adata.layers if key is not None], "layers")
+    total, variables = np.zeros(adata.n_obs), []
+    for name in names:
+        in_obs = layer is None and name in adata.obs.columns
+        positions = np.flatnonzero(adata.var_names == name)
+        if len(positions) + in_obs > 1:
+            raise ValueError(f"{name!r} names more than one variable or column of obs. Rename one of them.")
+        if in_obs:
+            values = column(adata, name)
+            if not pd.api.types.is_numeric_dtype(values):
+                raise TypeError(f"obs[{name!r}] holds {values.dtype}, not intensities. Name a numeric column.")
+            total += values.to_numpy(float, na_value=np.nan)
+            continue
+        if not len(positions):
+            require_known(name, [*adata.var_names, *(adata.obs.columns if layer is None else ())], "markers")
+        variables.append(positions[0])
+    if variables:
+        matrix = adata.X if layer is None else adata.layers[layer]
+        if matrix is None:
+            raise ValueError(f"X is empty. Name the layer that holds {listing(names)}.")
+        # One read serves all, since a file stored by rows is scanned whole; HDF5 wants the columns in order.
+        total += np.ravel(in_memory(matrix[:, sorted(variables)]).astype(float).sum(axis=1))
+    return total
+
+
+def per_patient(adata: AnnData, key: str, patients: Labels) -> pd.Series:
+    """Read a column that has one value for each patient; a patient with none is missing."""
+    values = column(adata, key)
+    codes, _ = pd.factorize(values)
+    rows = np.flatnonzero((codes >= 0) & (patients.codes >= 0))
+    example = np.full(len(patients.names), -1)
+    example[patients.codes[rows]] = rows
+    if len(mixed := np.unique(patients.codes[rows][codes[rows] != codes[example[patients.codes[rows]]]])):
+        raise ValueError(
+            f"The patients {listing(patients.names[i] for i in mixed)} have more than one value of obs[{key!r}]. "
+            "Correct the column, or keep one part of each patient's cells."
+        )
+    known = pd.Series(values.array[example[example >= 0]], np.flatnonzero(example >= 0), name=key)
+    return known.reindex(range(len(example))).set_axis(patients.names)
+
+
+def colors(adata: AnnData, key: str | None) -> dict[str, str]:
+    """Read scanpy's colours for a column. They match by position, so a list of another length is stale."""
+    if key not in adata.obs.columns or f"{key}_colors" not in adata.uns:
+        return {}
+    names, palette = labels(adata, key).names, list(in_memory(adata.uns[f"{key}_colors"]))
+    return dict(zip(names, palette, strict=True)) if len(names) == len(palette) else {}

@@ -1,0 +1,98 @@
+"""Place the cells of a SpatialData's table, and their tissues, by its elements."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from anndata import AnnData
+
+from tissuedyn._core.base.grouping import group_rows
+from tissuedyn._data.checks import listing, require_known
+from tissuedyn._data.read import columns, elements, geometry
+from tissuedyn._data.read.containers import ANNOTATION
+
+if TYPE_CHECKING:
+    from spatialdata import SpatialData
+
+
+class Placed(NamedTuple):
+    """Cells and tissues in the unit of their coordinate systems."""
+
+    centroids: np.ndarray
+    systems: list[str]  # per image
+    tissue: Any
+
+
+def place(
+    sdata: "SpatialData", adata: AnnData, images: columns.Labels, system: str | Mapping[str, str] | None, tissue: Any
+) -> Placed:
+    """Give each row of the table the centroid of its own instance, and turn names of shapes into polygons."""
+    annotation = adata.uns[ANNOTATION]
+    regions = columns.complete_labels(adata, annotation["region_key"], "region").without_unused()
+    instances = columns.column(adata, annotation["instance_key"]).to_numpy()
+    chosen = (
+        geometry.per_name(system, regions.names, "elements that coordinate_system has a value for")
+        if isinstance(system, Mapping)
+        else [system] * len(regions.names)
+    )
+    xyz = np.empty((adata.n_obs, 3))
+    systems: dict[int, str] = {}
+    order, starts = group_rows(regions.codes, len(regions.names))
+    for name, wanted, rows in zip(regions.names, chosen, np.split(order, starts[1:-1]), strict=True):
+        if name not in sdata.shapes and name not in sdata.labels and name not in sdata.points:
+            require_known(name, [*sdata.shapes, *sdata.labels, *sdata.points], "elements that a table can annotate")
+        own = elements.coordinate_system(sdata, name, wanted)
+        xyz[rows] = _joined(sdata, name, own, instances[rows])
+        for image in np.unique(images.codes[rows]):
+            if systems.setdefault(image, own) != own:
+                raise ValueError(
+                    f"Image {images.names[image]!r} has cells in the coordinate systems {systems[image]!r} and "
+                    f"{own!r}. If each element is an image, pass library_key={annotation['region_key']!r}."
+                )
+    centroids = geometry.checked(xyz if xyz[:, 2].any() else xyz[:, :2].copy(), "the elements")
+    placed = Placed(centroids, [systems[image] for image in range(len(images.names))], tissue)
+    return placed._replace(tissue=_outlines(sdata, placed, images)) if geometry.is_drawn(tissue) else placed
+
+
+def _joined(sdata: "SpatialData", name: str, system: str, instances: np.ndarray) -> np.ndarray:
+    ids, points = elements.centroids(sdata, name, system)
+    if not ids.is_unique:
+        raise ValueError(f"{name!r} repeats the ids {listing(ids[ids.duplicated()], 5)}. Give each instance its own.")
+    found = ids.get_indexer(instances)
+    if (found < 0).any():
+        raise ValueError(
+            f"{(found < 0).sum():,} rows of the table have no instance in {name!r}, such as "
+            f"{listing(instances[found < 0][:5])}. Drop them with spatialdata.match_table_to_element."
+        )
+    if np.bincount(found).max() > 1:
+        raise ValueError(f"Several rows of the table annotate one instance of {name!r}. Keep one row for each cell.")
+    return points[found]
+
+
+def _outlines(sdata: "SpatialData", placed: Placed, images: columns.Labels) -> dict[str, Any]:
+    import shapely
+
+    given = geometry.per_image(placed.tissue, images.names, "tissue")
+    sharing: dict[tuple[str, str], list[int]] = {}
+    for image, (name, system) in enumerate(zip(given, placed.systems, strict=True)):
+        if isinstance(name, str):
+            sharing.setdefault((name, system), []).append(image)
+    order, starts = group_rows(images.codes, len(images.names))
+    for (name, system), users in sharing.items():
+        shapes = elements.polygons(sdata, name, system)
+        whole = shapely.union_all(shapes)
+        if len(users) == 1:
+            given[users[0]] = whole
+            continue
+        if shapely.area(shapes).sum() > whole.area * (1 + 1e-9):
+            raise ValueError(
+                f"The shapes of {name!r} overlap, so they cannot be shared out among several images. Give tissue as a "
+                "mapping of each image to its own shapes element."
+            )
+        # As with the cores of a microarray, an image's tissue is the pieces that its cells lie in.
+        pieces = shapely.STRtree(shapely.get_parts(shapes))
+        for image in users:
+            cells = shapely.points(placed.centroids[order[starts[image] : starts[image + 1]], :2])
+            own = np.unique(pieces.query(cells, "within")[1])
+            given[image] = shapely.union_all(pieces.geometries[own]) if len(own) else whole
+    return dict(zip(images.names, given, strict=True))

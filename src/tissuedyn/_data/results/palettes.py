@@ -1,0 +1,42 @@
+"""A colour for every label: scanpy's where the data have them, else a colour-blind-safe default."""
+
+from collections.abc import Iterable
+from colorsys import hsv_to_rgb
+
+from anndata import AnnData
+
+from tissuedyn._data.read import columns
+from tissuedyn._data.store.entries import holds, plain, stored
+
+# Okabe and Ito's palette, then Tol's. Grey and black are kept for what is in doubt and for marks.
+_SAFE = (
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288",
+    "#882255", "#999933", "#f0e442", "#117733", "#aa4499", "#663300", "#99ddcc",
+)  # fmt: skip
+
+
+def default_color(position: int) -> str:
+    """Give the colour at a position; past the safe ones, hues are spread by the golden ratio."""
+    if position < len(_SAFE):
+        return _SAFE[position]
+    rgb = hsv_to_rgb(position * 0.618034 % 1, (0.35, 0.9, 0.6)[position % 3], (0.95, 0.6)[position % 2])
+    return "#" + "".join(f"{round(255 * part):02x}" for part in rgb)
+
+
+def default_colors(names: Iterable[str]) -> dict[str, str]:
+    """Deal colours in alphabetical order, so that reordering the labels changes none."""
+    return {name: default_color(i) for i, name in enumerate(sorted(names))}
+
+
+def colors(adata: AnnData, key: str | None) -> dict[str, str]:
+    """Give each label of a column its colour, or nothing if the column is gone."""
+    if key is not None and key not in adata.obs.columns:
+        return {}
+    return columns.colors(adata, key) or default_colors(columns.labels(adata, key).names)
+
+
+def counted_colors(adata: AnnData, neighborhood_key: str) -> dict[str, str]:
+    """Give each type that was counted its colour."""
+    if not holds(adata, neighborhood_key, "neighborhoods"):  # the model outlives its neighbourhoods
+        return {}
+    return colors(adata, plain(stored(adata, neighborhood_key, "neighborhoods")["params"]).get("cluster_key"))

@@ -1,0 +1,122 @@
+"""Read back what the simulations return, whole or subset."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from tissuedyn._core.base.layout import Layout
+from tissuedyn._core.space import neighborhoods
+from tissuedyn._core.space.outlines import Outlines
+from tissuedyn._data import checks
+from tissuedyn._data.read import columns
+from tissuedyn._data.results import palettes
+from tissuedyn._data.results.simulations import KEY
+from tissuedyn._data.store.entries import holds
+from tissuedyn._data.store.names import unescape
+
+
+def kind(adata: AnnData) -> str | None:
+    """Tell whether an object holds simulated ``"compositions"``, simulated ``"cells"`` or neither."""
+    return next((name for name in ("compositions", "cells") if hasattr(adata, "uns") and holds(adata, KEY, name)), None)
+
+
+def _require(adata: AnnData, wanted: str, name: str, makers: str) -> None:
+    if kind(adata) != wanted:
+        raise ValueError(f"{name} holds no simulated {wanted}. Pass the result of {makers}.")
+    if not adata.n_obs:
+        raise ValueError(f"{name} has no rows. Check how it was subset.")
+
+
+def doubts(adata: AnnData) -> list[str]:
+    """Warn of a simulation whose model may be noise."""
+    types = list(adata.uns[KEY].get("no_effect", ())) if kind(adata) else []
+    named = ", ".join(types) if len(types) <= 6 else f"{len(types)} types"
+    return [f"The fit shows no neighbourhood effect for {named}: this forecast may be noise."] if types else []
+
+
+class Paths(NamedTuple):
+    """Densities of types, then of states, over time."""
+
+    times: np.ndarray
+    densities: np.ndarray  # trajectories by times by names; NaN where a trajectory has ended
+    names: list[str]
+    colors: dict[str, str]  # per type
+
+    @classmethod
+    def read(cls, adata: AnnData, name: str) -> "Paths":
+        """Open the result of ``sim.ode`` or ``sim.population``."""
+        _require(adata, "compositions", name, "sim.ode or sim.population")
+        types = adata.var_names.tolist()
+        states: Any = adata.obsm.get("states", pd.DataFrame(index=adata.obs_names))
+        times, time = np.unique(columns.column(adata, "time"), return_inverse=True)
+        trajectory, distinct = pd.factorize(columns.column(adata, "trajectory"), sort=True)
+        densities = np.full((len(distinct), len(times), len(types) + states.shape[1]), np.nan)
+        densities[trajectory, time] = np.hstack((np.asarray(adata.X), states.to_numpy(float)))
+        given = list(adata.uns.get("cell_type_colors", ()))
+        if len(given) != len(types):
+            given = [*map(palettes.default_colors(types).get, types)]
+        colors = dict(zip(types, given, strict=True))
+        return cls(times, densities, types + [unescape(state) for state in states.columns], colors)
+
+    def of(self, names: list[str] | tuple[str, ...]) -> np.ndarray:
+        """Select types or states."""
+        known = checks.known_names(names, self.names, "simulated types and states")
+        return self.densities[..., [self.names.index(name) for name in known]]
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Simulated cells, by image, replicate and time."""
+
+    adata: AnnData
+    images: list[str]
+    outlines: Outlines
+    radius: float
+
+    @classmethod
+    def read(cls, adata: AnnData, name: str) -> "Frames":
+        """Open the result of ``sim.tissue``."""
+        _require(adata, "cells", name, "sim.tissue")
+        entry = adata.uns[KEY]
+        outlines = Outlines(np.array(entry["outlines"]["edges"]), np.array(entry["outlines"]["starts"]))
+        return cls(adata, [str(image) for image in entry["images"]], outlines, float(entry["radius"]))
+
+    @property
+    def time(self) -> np.ndarray:
+        """Each row's time."""
+        return columns.column(self.adata, "time").to_numpy()
+
+    @property
+    def image(self) -> np.ndarray:
+        """Each row's image."""
+        return columns.labels(self.adata, "image").coded_by(self.images)
+
+    @property
+    def times(self) -> list[int]:
+        """The times that have cells, in any tissue."""
+        return np.unique(self.time).tolist()
+
+    @property
+    def saved_times(self) -> list[int]:
+        """All times that the simulation saved."""
+        return np.asarray(self.adata.uns[KEY]["times"]).tolist()
+
+    def last_neighborhoods(self) -> tuple[int, columns.Labels, np.ndarray]:
+        """Count the neighbours at the last time: that time, each cell's type, and cells by types."""
+        last = self.time.max()
+        rows = np.flatnonzero(self.time == last)
+        types = columns.labels(self.adata, "cell_type")
+        _, first, tissue = np.unique(
+            columns.column(self.adata, "trajectory").to_numpy()[rows], return_index=True, return_inverse=True
+        )
+        xy = np.asarray(self.adata.obsm["spatial"], float)[rows]
+        outlines = self.outlines.take(self.image[rows[first]])
+        snapshot = neighborhoods.Snapshot(
+            Layout.of(types.names), xy, types.codes[rows], tissue.astype(np.int32), outlines
+        )
+        counts = neighborhoods.count(snapshot, self.radius, None)
+        neighborhoods.correct_edges(counts, snapshot, self.radius, "rescale", None)
+        return int(last), columns.Labels(types.codes[rows], types.names), counts

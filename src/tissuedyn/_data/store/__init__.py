@@ -1,0 +1,1 @@
+"""What all stored results share: the format, safe names, lineage, ownership and migrations."""

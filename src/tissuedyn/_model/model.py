@@ -1,0 +1,328 @@
+"""The public model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.evidence import Evidence
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data, table
+from tissuedyn._data.results import palettes
+from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.results.tables import fixed_point_table
+from tissuedyn._model import recipes
+
+RateFunction = Callable[[np.ndarray], ArrayLike]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    r"""How each cell type's division and death depend on its neighbourhood.
+
+    A composition :math:`X` holds the cells per neighbourhood of each type, and changes as
+
+    .. math:: \frac{dX_i}{dt} = X_i \, (p_i(X) - d_i(X) + g_i(X)),
+
+    with division :math:`p`, death :math:`d` and the density correction :math:`g`. A type with states has the
+    mean of their rates, weighted by their shares. Models are immutable; make one with :meth:`from_adata`,
+    :meth:`polynomial`, :meth:`from_functions` or :meth:`from_estimator`.
+
+    Examples
+    --------
+    >>> model = td.datasets.circuit("coexistence")
+    >>> model.growth([[3, 63], [63, 3]]).round(3)
+    array([[ 0.03 , -0.015],
+           [-0.015,  0.03 ]])
+    """
+
+    _dynamics: Dynamics
+    _evidence: Evidence | None = None
+    _radius: float | None = None
+    _colors: Mapping[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        extras = {"states": list(self.states), "held": self.held}
+        return f"Model({list(self.cell_types)}{''.join(f', {key}={value}' for key, value in extras.items() if value)})"
+
+    @property
+    def cell_types(self) -> tuple[str, ...]:
+        """The types that change, in the order of every composition."""
+        return self._dynamics.cell_types
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        """The states, each named ``"<type>: <state>"``."""
+        return self._dynamics.layout.state_names
+
+    @property
+    def held(self) -> dict[str, float]:
+        """The types that stay at one density, such as covariates, in cells per neighbourhood."""
+        held = zip(self._dynamics.layout.types, self._dynamics.held.tolist(), strict=True)
+        return {name: density for name, density in held if not np.isnan(density)}
+
+    def _evaluate(self, function: Callable[[np.ndarray], np.ndarray], counts: ArrayLike) -> np.ndarray:
+        compositions = checks.compositions(counts, self.cell_types, "counts")
+        values = np.array(function(compositions))
+        return values[0] if np.ndim(counts) == 1 and len(compositions) == 1 else values
+
+    def division(self, counts: ArrayLike) -> np.ndarray:
+        """Compute the chance that a cell divides in one step.
+
+        Parameters
+        ----------
+        counts
+            Compositions by types, in cells per neighbourhood.
+
+        Returns
+        -------
+        Compositions by types.
+        """
+        return self._evaluate(lambda rows: self._dynamics.mean_rates(rows)[0], counts)
+
+    def growth(self, counts: ArrayLike) -> np.ndarray:
+        """Compute the net growth per cell and step: division less death and the density correction.
+
+        Parameters
+        ----------
+        counts
+            Compositions by types, in cells per neighbourhood.
+
+        Returns
+        -------
+        Compositions by types.
+        """
+        return self._evaluate(self._dynamics.growth, counts)
+
+    def state_shares(self, counts: ArrayLike) -> np.ndarray:
+        """Compute the chance that a cell of a type is in each of its states.
+
+        Parameters
+        ----------
+        counts
+            Compositions by types, in cells per neighbourhood.
+
+        Returns
+        -------
+        Compositions by :attr:`states`.
+        """
+        model = self._dynamics
+        return self._evaluate(lambda rows: model.shares(model.with_held(rows))[:, model.layout.stateful], counts)
+
+    def hold(self, densities: Mapping[str, float] | None) -> "Model":
+        """Take a section: keep some types at constant densities, or move a covariate.
+
+        Parameters
+        ----------
+        densities
+            Cells per neighbourhood, by type.
+
+        Returns
+        -------
+        A model of the remaining types.
+        """
+        if not densities:
+            return self
+        types = self._dynamics.layout.types
+        given = zip(types, checks.per_name(densities, types, "hold", np.nan), strict=True)
+        dynamics = self._dynamics.hold({name: density for name, density in given if not np.isnan(density)})
+        if not len(dynamics.free):
+            raise ValueError("Every type would be held. Leave at least one free to change.")
+        return replace(self, _dynamics=dynamics)
+
+    def fixed_points(self) -> pd.DataFrame:
+        """Find the compositions at which nothing changes, in the interior and wherever some types are absent.
+
+        The search reaches twice the largest counts in the data. In a written model it reaches 1,023 cells per
+        neighbourhood, or twice `max_counts` if that is more.
+
+        Returns
+        -------
+        A row per point, with a column per type in cells per neighbourhood, and
+
+        ``stability``
+            ``"stable"``, ``"unstable"``, ``"semi-stable"`` (a saddle, the centre of closed orbits, or a point
+            that lacks some types and is less than one cell from one that is not stable) or ``"not isolated"``
+            (one row stands for a whole line of points).
+        ``eigenvalue``, ``eigenvalue_imag``
+            The leading eigenvalue's real and imaginary parts, per step.
+        ``supported``, ``reason``
+            Whether data lie around the point, the rates that place it show a neighbourhood effect across
+            patients, and the density correction did not create it; and if not, why.
+        """
+        if neutral := fixed_points.neutral_types(self._dynamics):
+            checks.warn(
+                f"Division equals death everywhere for {neutral}, so no fixed point is isolated. "
+                "Leave such types out, or make them covariates."
+            )
+        if len(self.cell_types) > fixed_points.EXHAUSTIVE_TYPES:
+            checks.warn(
+                f"With over {fixed_points.EXHAUSTIVE_TYPES} types, only fixed points of one or two types and those "
+                "that trajectories approach are listed. Hold some types for a full search."
+            )
+        return fixed_point_table(self._dynamics, self._evidence)
+
+    @classmethod
+    def from_adata(cls, data: Data, key: str = "osdr", *, table_key: str | None = None) -> "Model":
+        """Rebuild the model that :func:`tissuedyn.tl.fit` stored in ``uns[key]``.
+
+        Parameters
+        ----------
+        data
+            The fitted cells.
+        key
+            The fit.
+        table_key
+            The table of a SpatialData, by default its only one.
+        """
+        fit = StoredFit.read(table(data, table_key), key)
+        return cls(
+            fit.dynamics,
+            fit.evidence,
+            fit.params.radius,
+            palettes.counted_colors(fit.adata, fit.params.neighborhood_key),
+        )
+
+    @classmethod
+    def polynomial(
+        cls,
+        cell_types: Sequence[str],
+        coefficients: ArrayLike,
+        *,
+        death: float | Sequence[float] | Mapping[str, float],
+        degree: int = 2,
+        transform: Literal["log"] | None = None,
+        max_division: float | Sequence[float] | Mapping[str, float] | None = None,
+        max_counts: float | Sequence[float] | Mapping[str, float] | None = None,
+        states: Mapping[str, Sequence[str]] | None = None,
+        state_coefficients: ArrayLike | None = None,
+    ) -> "Model":
+        """Write down a model whose log-odds of division are polynomials.
+
+        With `states`, each state takes its type's place in `coefficients`, `death`, `max_division` and
+        `max_counts`, both as the cell that divides and as a neighbour.
+
+        Parameters
+        ----------
+        cell_types
+            The types' names.
+        coefficients
+            Types by terms, in the order ``1, A, B, A^2, A B, B^2``.
+        death
+            The chance to die in one step, for all types or for each.
+        degree
+            The polynomials' degree.
+        transform
+            ``"log"`` for polynomials in ``log2(1 + count)``, None for raw counts.
+        max_division
+            A cap on the chance to divide.
+        max_counts
+            The densities at which the density correction stops growth; by default there is none.
+        states
+            The states' names, by type.
+        state_coefficients
+            States by terms of the *types'* counts: each state's log-odds against the others of its type.
+
+        Examples
+        --------
+        >>> model = td.Model.polynomial(["A"], [[-3, -0.1]], death=0.02, degree=1)
+        >>> model.fixed_points()[["A", "stability"]].round(1)
+             A stability
+        0  0.0  unstable
+        1  8.9    stable
+        """
+        layout = recipes.written_layout(cell_types, states, state_coefficients)
+        rates = recipes.polynomial_rates(
+            layout, coefficients, death, degree, transform, max_division, state_coefficients
+        )
+        return cls(recipes.written(layout, *rates, max_counts))
+
+    @classmethod
+    def from_functions(
+        cls,
+        cell_types: Sequence[str],
+        division: RateFunction,
+        death: RateFunction | float | Sequence[float] | Mapping[str, float],
+        *,
+        max_counts: float | Sequence[float] | Mapping[str, float] | None = None,
+        states: Mapping[str, Sequence[str]] | None = None,
+        state_shares: RateFunction | None = None,
+    ) -> "Model":
+        """Write down a model by its own functions.
+
+        With `states`, each state takes its type's place in the columns that `division` and `death` read and
+        return, and in `max_counts`.
+
+        Parameters
+        ----------
+        cell_types
+            The types' names.
+        division
+            Maps an array of compositions by types, in cells per neighbourhood, to each type's chance to divide
+            in one step, in the same shape.
+        death
+            The same for death, or constants.
+        max_counts
+            The densities at which the density correction stops growth; by default there is none.
+        states
+            The states' names, by type.
+        state_shares
+            Maps compositions by *types* to compositions by states; each type's shares sum to one.
+
+        Examples
+        --------
+        >>> model = td.Model.from_functions(["A"], lambda n: 0.04 / (1 + n / 30), death=0.02)
+        >>> model.fixed_points()["A"].round(1).tolist()
+        [0.0, 30.0]
+        """
+        layout = recipes.written_layout(cell_types, states, state_shares)
+        return cls(recipes.written(layout, *recipes.function_rates(layout, division, death, state_shares), max_counts))
+
+    @classmethod
+    def from_estimator(
+        cls,
+        data: Data,
+        estimator: Any,
+        cell_types: Sequence[str] | None = None,
+        *,
+        table_key: str | None = None,
+        **fit_options: Any,
+    ) -> "Model":
+        """Fit the rates with a scikit-learn classifier in place of the logistic regression; nothing is stored.
+
+        Each rate gets a clone of `estimator`, which sees raw counts. A smooth classifier's probabilities are
+        used as they are. Those of trees or nearest neighbours are staircases, which have no slopes to judge
+        stability by, so they are averaged over about a two-fold range of each count. Whether a type shows a
+        neighbourhood effect is judged by the patient-level test of :func:`tissuedyn.tl.fit`, which needs no
+        fitted rate: it does not guard against an estimator that overfits.
+
+        Parameters
+        ----------
+        data
+            Cells with neighbourhoods and division labels.
+        estimator
+            A classifier or pipeline with ``predict_proba``. Do not reweight its classes: the probabilities
+            are the rates.
+        cell_types
+            The types to model, by default all.
+        table_key
+            The table of a SpatialData, by default its only one.
+        **fit_options
+            `patient_key`, `division_key`, `mask_obs`, `covariates`, `death`, `durations`, `max_density`,
+            `use_states` and `neighborhood_key`, as in :func:`tissuedyn.tl.fit`.
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from sklearn.pipeline import make_pipeline
+        >>> from sklearn.preprocessing import SplineTransformer
+        >>> splines = make_pipeline(SplineTransformer(), LogisticRegression())
+        >>> td.Model.from_estimator(adata, splines, ["Fibroblast", "Macrophage"], patient_key="patient")
+        Model(['Fibroblast', 'Macrophage'])
+        """
+        return cls(*recipes.estimated(table(data, table_key), estimator, cell_types, **fit_options))

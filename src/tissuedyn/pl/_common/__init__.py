@@ -1,0 +1,1 @@
+"""What all plots share: figures, style, notes, and the model that they draw."""

@@ -1,0 +1,297 @@
+"""Fixed points against theory, scipy's root finder and the authors' package."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+from scipy.optimize import brentq, root
+from scipy.special import logit
+
+import tissuedyn as td
+from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model.dynamics import stack
+from tissuedyn._core.model.evidence import Evidence
+from tissuedyn._data.results import tables
+
+CIRCUITS = {
+    "coexistence": {"stable": [(4, 4)], "semi-stable": [(4, 0), (0, 4)], "unstable": [(0, 0)]},
+    "threshold": {"stable": [(4, 4), (0, 4)], "semi-stable": [(0, 0), (4, 0), (2, 4)], "unstable": [(2, 0)]},
+    "double_threshold": {
+        "stable": [(4, 4), (4, 0), (0, 4), (0, 0)],
+        "semi-stable": [(2, 0), (0, 2), (2, 4), (4, 2)],
+        "unstable": [(2, 2)],
+    },
+    "exclusion": {"stable": [(6, 0), (0, 6), (0, 0)], "semi-stable": [(2, 0), (0, 2)], "unstable": []},
+}
+
+
+def logs(table, model):
+    return np.log2(1 + table[list(model.cell_types)].to_numpy())
+
+
+def assert_same_points(found, expected, tolerance):
+    assert len(found) == len(expected)
+    if len(expected):
+        gaps = np.abs(np.asarray(found)[:, None] - expected).max(axis=2)
+        assert max(gaps.min(axis=0).max(), gaps.min(axis=1).max()) < tolerance
+
+
+def from_growth(growth, n_types=1, **options):
+    return td.Model.from_functions(list("ABCDEFGHIJKL")[:n_types], lambda n: 0.3 + growth(n), 0.3, **options)
+
+
+def lotka_volterra(n_types, seed):
+    """Competitors, with every fixed point and its eigenvalues by linear algebra."""
+    rng = np.random.default_rng(seed)
+    rates, rivalry = rng.uniform(0.01, 0.03, n_types), rng.uniform(0, 2.5e-4, (n_types, n_types))
+    np.fill_diagonal(rivalry, 5e-4)
+    points = []
+    for face in map(np.array, itertools.product([False, True], repeat=n_types)):
+        point = np.zeros(n_types)
+        point[face] = np.linalg.solve(rivalry[np.ix_(face, face)], rates[face])
+        if (point[face] > 0).all():
+            points.append(point)
+    leading = [np.linalg.eigvals(np.diag(rates - rivalry @ x) - x[:, None] * rivalry).real.max() for x in points]
+    return from_growth(lambda n: rates - n @ rivalry.T, n_types), np.array(points), np.array(leading)
+
+
+@pytest.mark.parametrize("name", CIRCUITS)
+def test_the_known_circuits(name):
+    model = td.datasets.circuit(name)
+    table = model.fixed_points()
+    assert table["supported"].all()
+    assert len(table) == sum(map(len, CIRCUITS[name].values()))
+    for stability, expected in CIRCUITS[name].items():
+        assert_same_points(logs(table[table["stability"] == stability], model), expected, 1e-4)
+
+
+@pytest.mark.parametrize("n_types", [1, 2, 3, 6])
+def test_every_face_is_searched(n_types):
+    model, points, leading = lotka_volterra(n_types, n_types)
+    table = model.fixed_points()
+    found = table[list(model.cell_types)].to_numpy()
+    assert_same_points(found, points, 1e-5)
+    nearest = np.abs(found[:, None] - points).max(axis=2).argmin(axis=1)
+    np.testing.assert_allclose(table["eigenvalue"], leading[nearest], atol=1e-7)
+    assert (leading[nearest][table["stability"] == "stable"] < 0).all()
+
+
+def test_with_twelve_types_the_attractor_is_still_found():
+    model, points, leading = lotka_volterra(12, 0)
+    with pytest.warns(UserWarning, match="With over 10 types"):
+        table = model.fixed_points()
+    found = table[list(model.cell_types)].to_numpy()
+    assert_same_points(found[table["eigenvalue"] < 0], points[leading < 0], 1e-5)
+    assert_same_points(found[(found > 0).sum(axis=1) <= 2], points[(points > 0).sum(axis=1) <= 2], 1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_root_that_scipy_finds_is_missed(seed):
+    rng = np.random.default_rng(seed)
+    beta = rng.normal(0, [0.5, 0.5, 0.5, 0.1, 0.1, 0.1], (2, 6))
+    beta[:, 0] += logit(0.02) - beta @ [1, 3, 3, 9, 9, 9]
+    model = td.Model.polynomial(["A", "B"], beta, death=0.02, transform="log", max_counts=60, max_division=0.2)
+    found = logs(model.fixed_points(), model)
+    np.testing.assert_allclose((2**found - 1) * model.growth(2**found - 1), 0, atol=1e-8)
+    starts = itertools.product(np.linspace(0.5, 6, 7), repeat=2)
+    roots = [root(lambda u: model.growth(2 ** np.clip(u, 0, 10) - 1), start) for start in starts]
+    inside = np.array([r.x for r in roots if r.success and np.abs(r.fun).max() < 1e-10 and r.x.min() > 0])
+    assert np.abs(inside[:, None] - found).max(axis=2).min(axis=1).max() < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("types", "stable", "others", "limits"),
+    [
+        (["T", "B"], [(5.77, 0), (0, 0)], [(0, 5.2), (4.27, 0)], (6.94, 7.25)),
+        (
+            ["Stroma", "Macrophage"],
+            [(0, 5.21), (3.67, 2.3)],
+            [(0, 0), (3.03, 0), (6.27, 0.95), (0.86, 5.17), (6.37, 0)],
+            (6.95, 5.95),
+        ),
+    ],
+)
+def test_the_melanoma_points_of_the_authors_package(melanoma, types, stable, others, limits):
+    td.tl.call_divisions(melanoma, "MKI67", cluster_key="cell_type", noise=2.5)
+    td.tl.neighborhoods(melanoma, "cell_type", library_key="image", um_per_unit=1, tissue="box", edge="exclude")
+    td.tl.fit(melanoma, types, transform=None, penalty=0, max_density=None)
+    td.tl.fixed_points(melanoma)
+    table = melanoma.uns["osdr"]["fixed_points"]
+    found, is_stable = np.log2(1 + table[types].to_numpy()), (table["stability"] == "stable").to_numpy()
+    within = (found <= limits).all(axis=1)
+    assert_same_points(found[within & is_stable], stable, 0.05)
+    assert_same_points(found[within & ~is_stable], others, 0.05)
+
+
+@pytest.mark.parametrize(("threshold", "stability"), [(0.6, "semi-stable"), (1.4, "stable")])
+def test_a_point_less_than_one_cell_from_a_rival_is_semi_stable(threshold, stability):
+    table = from_growth(lambda n: 1e-4 * (n - threshold) * (20 - n)).fixed_points()
+    assert table["stability"].tolist() == [stability, "unstable", "stable"]
+    assert table["eigenvalue"][0] == pytest.approx(-2e-3 * threshold)
+
+
+def test_an_interior_point_keeps_its_stability_beside_a_rival():
+    table = from_growth(lambda n: 1e-4 * (n - 19.5) * (20 - n)).fixed_points()
+    assert table["stability"].tolist() == ["stable", "unstable", "stable"]
+
+
+def test_a_type_whose_division_equals_its_death_has_no_isolated_point():
+    model = from_growth(lambda n: (0.02 - 0.001 * n) * [1, 0], 2, max_counts=30)
+    with pytest.warns(UserWarning, match=r"Division equals death everywhere for \['B'\]"):
+        table = model.fixed_points()
+    assert set(table["stability"]) == set(table["reason"]) == {"not isolated"}
+    assert not table["supported"].any()
+
+
+def test_a_type_without_divisions_has_no_isolated_point(fitted):
+    fitted.obs["dividing"] &= fitted.obs["cell_type"] != "Macrophage"
+    td.tl.fit(fitted, ["Fibroblast", "Macrophage"])
+    with pytest.warns(UserWarning, match=r"Division equals death everywhere for \['Macrophage'\]"):
+        td.tl.fixed_points(fitted)
+    assert set(fitted.uns["osdr"]["fixed_points"]["stability"]) == {"not isolated"}
+
+
+def test_a_line_of_points_is_not_taken_for_many_stable_ones():
+    table = from_growth(lambda n: 0.02 * np.cos(np.log1p(n @ np.ones((2, 2))) / 2), 2).fixed_points()
+    assert table["stability"].tolist() == ["unstable", *["not isolated"] * 3]
+    np.testing.assert_allclose((table["A"] + table["B"])[1:], np.expm1(np.pi))
+
+
+def test_a_centre_is_neither_stable_nor_unstable():
+    centre = from_growth(lambda n: (n[:, ::-1] - [25, 15]) * [-0.002, 0.002], 2).fixed_points().iloc[-1]
+    assert centre["stability"] == "semi-stable"
+    assert centre[["A", "B", "eigenvalue_imag"]].tolist() == pytest.approx([15, 25, np.sqrt(0.05 * 0.03)], rel=1e-5)
+
+
+def test_a_slow_type_is_not_taken_for_a_neutral_one():
+    table = from_growth(lambda n: (20 - n) * [1e-3, 1e-9], 2).fixed_points()
+    assert table["stability"].tolist() == ["unstable", "semi-stable", "semi-stable", "stable"]
+
+
+def test_a_section_has_its_own_points():
+    section = td.datasets.circuit("exclusion").hold({"B": 1})
+    expected = [brentq(lambda a: section.growth([a])[0], *ends) for ends in ((0, 15), (15, 100))]
+    np.testing.assert_allclose(section.fixed_points()["A"], [0, *expected], rtol=1e-7)
+
+
+@pytest.mark.parametrize("threshold", [3, 18])
+def test_a_point_made_by_the_density_correction_is_unsupported(threshold):
+    # The second threshold is itself a root close to the stable point, which must not vouch for it.
+    table = from_growth(lambda n: 0.02 * np.tanh((n - threshold) / 4), max_counts=22).fixed_points()
+    assert table["A"].iloc[-1] == pytest.approx(22, abs=0.5)
+    assert table["stability"].iloc[-1] == "stable"
+    assert table["reason"].iloc[-1] == "made by the density correction"
+
+
+def test_a_point_that_the_correction_only_nudges_is_supported():
+    table = from_growth(lambda n: 1e-3 * (20 - n), max_counts=19).fixed_points()
+    assert 18 < table["A"][1] < 19.9
+    assert table["supported"].all()
+
+
+def reasons(model, counts, has_effect, pvalue=0.5):
+    n_types = len(model.cell_types)
+    cells, types = np.tile(counts, (n_types, 1)), np.repeat(np.arange(n_types), len(counts))
+    evidence = Evidence(cells, types, np.where(has_effect, 0, pvalue), np.array(has_effect))
+    return tables.fixed_point_table(model._dynamics, evidence)["reason"].tolist()
+
+
+def test_only_the_types_that_place_a_point_need_an_effect():
+    counts = 2 ** np.random.default_rng(0).uniform(0, 5, (2_000, 2)) - 1
+    no_effect = "no neighbourhood effect"
+    assert reasons(td.datasets.circuit("coexistence"), counts, [True, True]) == [""] * 4
+    assert reasons(td.datasets.circuit("coexistence"), counts, [True, False]) == [no_effect, "", no_effect, no_effect]
+    assert (
+        reasons(td.datasets.circuit("coexistence"), counts, [True, False], 0.01)[-1] == "no gain in held-out patients"
+    )
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "supported"), [(10, 30, True), (45, 90, False), (5, 19, False), (21, 40, False)]
+)
+def test_a_point_needs_data_on_both_sides(low, high, supported):
+    found = reasons(from_growth(lambda n: 1e-3 * (20 - n)), np.linspace(low, high, 500)[:, None], [True])
+    assert found == ["outside the data", "" if supported else "outside the data"]
+
+
+def test_stability_that_rests_on_less_than_one_cell_is_unsupported():
+    model = from_growth(lambda n: np.column_stack((1e-3 * (20 + 5 * n[:, 1] - n[:, 0]), 0.01 * (n[:, 1] - 0.5))), 2)
+    counts = 2 ** np.random.default_rng(0).uniform(0, 5, (2_000, 2)) - 1
+    assert model.fixed_points().loc[1, ["A", "stability"]].tolist() == [pytest.approx(20), "stable"]
+    assert reasons(model, counts, [True, True])[1] == "outside the data"
+
+
+def test_the_demo_has_its_two_stable_points(fitted):
+    model = td.Model.from_adata(fitted)
+    assert_same_points(
+        logs(model.fixed_points().query("stability == 'stable' and supported"), model), [(4, 0), (5, 5)], 0.5
+    )
+
+
+def test_labels_without_an_effect_support_no_point(fitted):
+    fitted.obs["dividing"] = np.random.default_rng(0).permutation(fitted.n_obs) % 20 == 0
+    td.tl.fit(fitted, ["Fibroblast", "Macrophage"], patient_key="patient")
+    assert not td.Model.from_adata(fitted).fixed_points()["supported"].any()
+
+
+def test_the_table_can_be_read_back_and_named():
+    model = td.Model.from_functions(["T/NK", "stability"], lambda n: 0.04 / (1 + n / [30, 1 / 3]), 0.02)
+    points = tables.read_points(model.fixed_points(), model._dynamics)
+    assert points.stability[[0, -1]].tolist() == ["unstable", "stable"]
+    assert tables.point_names(model._dynamics, points.counts) == [
+        "empty",
+        "T/NK 30",
+        "stability 0.333",
+        "T/NK 30, stability 0.333",
+    ]
+
+
+def allee(low, high):
+    """One type with an unstable point at `low` and a stable one at `high`, in log2 units."""
+    beta = [[logit(0.02) - low * high / 2, (low + high) / 2, -0.5]]
+    return td.Model.polynomial(["A"], beta, death=0.02, transform="log")._dynamics
+
+
+def test_track_follows_points_and_reports_the_lost():
+    members = [allee(2, 4), allee(2.3, 3.6), allee(2, 6), allee(4.2, 8)]
+    found = fixed_points.track(stack(members), fixed_points.find(members[0]), 4, within=1)
+    expected = [[0, 2, 4], [0, 2.3, 3.6], [0, 2, np.nan], [0, np.nan, np.nan]]
+    np.testing.assert_allclose(np.log2(1 + found[..., 0]), expected, atol=1e-6)
+
+
+def test_track_finds_a_semi_stable_point_in_its_own_model():
+    model = allee(0.5, 4)
+    points = fixed_points.find(model)
+    assert points.stability[0] == "semi-stable"
+    np.testing.assert_allclose(fixed_points.track(model, points, 1, within=1)[0], points.counts, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["threshold", "exclusion"])
+def test_fates_match_scipy(name):
+    model = td.datasets.circuit(name)
+    starts = 2 ** np.random.default_rng(0).uniform(0, 7, (30, 2)) - 1
+    starts[:4, 0] = starts[3:7, 1] = 0
+    flat = solve_ivp(
+        lambda _, x: x * model.growth(np.maximum(x, 0).reshape(-1, 2)).ravel(), (0, 3_000), starts.ravel(), rtol=1e-7
+    )
+    points = fixed_points.find(model._dynamics)
+    fate = fixed_points.fates(model._dynamics, points, starts)
+    assert fate.min() >= 0
+    np.testing.assert_allclose(points.counts[fate], flat.y[:, -1].reshape(-1, 2), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("growth", "n_types", "starts", "expected"),
+    [
+        (lambda n: 1e-8 * (20 - n), 1, [[1], [90]], [1, 1]),
+        (lambda n: 1e-3 * (20 - n), 1, [[20]], [1]),
+        (lambda n: 1e-3 * (20 - n), 1, [[1e-6], [0]], [1, 0]),
+        (lambda n: 0.02, 1, [[1]], [-1]),
+        (lambda n: (n[:, ::-1] - [25, 15]) * [-1e-4, 1e-4], 2, [[10, 10]], [-1]),
+    ],
+    ids=["slow", "at rest", "trace", "runaway", "cycle"],
+)
+def test_fates_in_special_cases(growth, n_types, starts, expected):
+    model = from_growth(growth, n_types)._dynamics
+    assert fixed_points.fates(model, fixed_points.find(model), np.array(starts, float)).tolist() == expected
