@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from matplotlib.colors import to_hex
 
 import tissuedyn as td
 
@@ -86,3 +87,20 @@ def assert_nothing_is_cut_off(figure):
         assert (box.min >= -1).all()
         assert (box.max <= figure.bbox.max + 1).all()
         assert not any(box.padded(-1).overlaps(other) for other in boxes[:i])
+
+
+def stored(name):
+    return analysed().uns["osdr"][name]
+
+
+def matrix_values(ax):
+    return np.asarray(ax.images[0].get_array())
+
+
+def drawn_cells(ax):
+    dots = ax.collections[1]
+    return {tuple(xy): to_hex(color) for xy, color in zip(dots.get_offsets(), dots.get_facecolor(), strict=True)}
+
+
+def expected_cells(cells):
+    return {tuple(xy): COLORS[name] for xy, name in zip(cells.obsm["spatial"], cells.obs["cell_type"], strict=True)}

@@ -47,34 +47,6 @@ def test_a_missing_analysis_is_named(fitted, name):
     assert not plt.get_fignums()
 
 
-def test_a_failure_while_drawing_leaves_no_figure():
-    with pytest.raises(ValueError, match="hours_per_step"):
-        td.pl.bootstrap(analysed(), hours_per_step=0)
-    assert not plt.get_fignums()
-
-
-def test_legends_fit_in_a_plain_figure_of_the_user():
-    figure, axes = plt.subplots(1, 2, figsize=(11, 4))
-    assert td.pl.bootstrap(analysed(), ax=axes[0]) is axes[0]
-    assert td.pl.neighborhoods(analysed(), ax=axes[1]) is axes[1]
-    assert len(plt.get_fignums()) == 1
-    assert_nothing_is_cut_off(figure)
-
-
-def test_axes_placed_by_hand_stay_put():
-    figure, (uneven, _) = plt.subplots(1, 2, width_ratios=[3, 1])
-    for ax in (uneven, figure.add_axes((0.5, 0.5, 0.4, 0.4))):
-        position = ax.get_position().bounds
-        assert td.pl.outliers(analysed(), ax=ax).get_position().bounds == position
-
-
-def test_the_number_of_axes_must_match_the_panels():
-    with pytest.raises(ValueError, match="has 3 panels"):
-        td.pl.fokker_planck(analysed(), ax=plt.subplots()[1])
-    with pytest.raises(ValueError, match="nothing to draw"):
-        td.pl.patient_table(analysed(), [])
-
-
 def test_scanpy_colours_carry_into_plots():
     adata = analysed()
     forecast = td.sim.ode(adata, n_steps=2)

@@ -1,18 +1,27 @@
 """Plots: each takes `ax` and returns Axes, and neither shows nor saves anything."""
 
+from tissuedyn.pl._animate import animate
+from tissuedyn.pl._bifurcation import bifurcation
 from tissuedyn.pl._bootstrap import bootstrap
+from tissuedyn.pl._calibration import calibration
 from tissuedyn.pl._coefficients import coefficients
 from tissuedyn.pl._compare import compare
+from tissuedyn.pl._cross_validate import cross_validate
+from tissuedyn.pl._diagnose import diagnose
+from tissuedyn.pl._division_map import division_map
 from tissuedyn.pl._divisions import divisions
-from tissuedyn.pl._goodness import calibration, extremes
-from tissuedyn.pl._groups import enriched_rates, predict_group
-from tissuedyn.pl._landscape import bifurcation, fates, patient_table
-from tissuedyn.pl._maps import division_map, fokker_planck
+from tissuedyn.pl._enriched_rates import enriched_rates
+from tissuedyn.pl._extremes import extremes
+from tissuedyn.pl._fates import fates
+from tissuedyn.pl._fixed_points import fixed_points
+from tissuedyn.pl._fokker_planck import fokker_planck
+from tissuedyn.pl._neighborhoods import neighborhoods
+from tissuedyn.pl._outliers import outliers
+from tissuedyn.pl._patient_table import patient_table
 from tissuedyn.pl._phase_portrait import phase_portrait
-from tissuedyn.pl._quality import diagnose, outliers
-from tissuedyn.pl._robustness import cross_validate, sensitivity
-from tissuedyn.pl._tables import fixed_points, neighborhoods
-from tissuedyn.pl._tissue import animate, tissue
+from tissuedyn.pl._predict_group import predict_group
+from tissuedyn.pl._sensitivity import sensitivity
+from tissuedyn.pl._tissue import tissue
 from tissuedyn.pl._trajectories import trajectories
 
 __all__ = [

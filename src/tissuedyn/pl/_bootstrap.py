@@ -1,23 +1,19 @@
 """Forecasts with the fit's uncertainty."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
-from tissuedyn.pl._common import figure, style
+from tissuedyn.pl._common import figure, forecasts
+from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.legends import legend
+from tissuedyn.pl._common.notes import bootstrap_notes, held_remarks, notes
 from tissuedyn.pl._common.source import Source
-from tissuedyn.pl._portrait import uncertainty
-from tissuedyn.pl._trajectories import banded, time_axes
-
-MEAN_FORECAST = "Images are averaged on a log scale."
 
 
-@style.plot_docs
+@plot_docs
 def bootstrap(
     data: Data,
     cell_types: str | Sequence[str] | None = None,
@@ -53,23 +49,24 @@ def bootstrap(
     25.0
     """
     source, result = Source.with_analysis(data, "bootstrap", key, table_key)
-    model, table = source.model, result["forecast"]
-    valid = [*model.cell_types, *model.states]
-    names = checks.known_names(model.cell_types if cell_types is None else cell_types, valid, "types and states")
-    with figure.panel(ax) as axes:
+    model = source.model
+    wanted = model.cell_types if cell_types is None else cell_types
+    names = checks.known_names(wanted, [*model.cell_types, *model.states], "types and states")
+    table = result["forecast"]
+    with figure.panel(ax) as ax:
         entries = []
         for name in names:
-            line = ":" if source.doubts([name]) else "-" if name in model.cell_types else "--"
-            own = table[table["cell_type"] == name]
-            entries.append(forecast(axes, own, hours_per_step, color=source.colors[name], linestyle=line, label=name))
-        time_axes(axes, style.clock(0, hours_per_step)[1], f"Density ({style.UNIT})")
-        style.legend(axes, entries)
-        remarks, alerts = uncertainty.describe(source)
-        style.notes(axes, [MEAN_FORECAST, *remarks, *style.held(model.held)], source.doubts() + alerts)
-    return axes
+            look = {"color": source.colors[name], "linestyle": _linestyle(source, name), "label": name}
+            entries.append(forecasts.draw(ax, table[table["cell_type"] == name], hours_per_step, **look))
+        forecasts.time_axes(ax, hours_per_step)
+        legend(ax, entries)
+        remarks, alerts = bootstrap_notes(source)
+        notes(ax, [forecasts.MEAN_REMARK, *remarks, *held_remarks(model.held)], source.doubts() + alerts)
+    return ax
 
 
-def forecast(ax: Axes, table: pd.DataFrame, hours_per_step: float | None, **look: Any) -> Artist:
-    """Draw the rows of one forecast in their band."""
-    times = style.clock(table["time"], hours_per_step)[0]
-    return banded(ax, times, *table[["estimate", "lower", "upper"]].to_numpy(float).T, **look)
+def _linestyle(source: Source, population: str) -> str:
+    """Choose dots for a forecast that may be noise, dashes for another state's, and a solid line for a type's."""
+    if source.doubts([population]):
+        return ":"
+    return "-" if population in source.model.cell_types else "--"

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
 
 from tissuedyn._core.fit.significance import ALPHA
 from tissuedyn._core.model.rates import Constant, Odds
@@ -13,28 +14,31 @@ from tissuedyn._data.read.containers import Data
 from tissuedyn._data.results.fits import table_name
 from tissuedyn._model import Model
 from tissuedyn.pl import _effects
-from tissuedyn.pl._common import charts, figure, style
+from tissuedyn.pl._common import charts, figure, style, text
+from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.legends import colorbar, legend
+from tissuedyn.pl._common.notes import bootstrap_notes, notes
 from tissuedyn.pl._common.source import Source
-from tissuedyn.pl._portrait import uncertainty
 
-_RATES = {"division": "division", "death": "death", "state": "state_weights"}
-_MAX_ROWS = 30  # estimates, beyond which intervals give way to a matrix
-_MAX_TERMS = 40
-_MANY_TESTS = 5
+_RATE_FIELDS = {"division": "division", "death": "death", "state": "state_weights"}
+_MAX_INTERVALS = 30  # more would not fit a page, and give way to a matrix
+_MAX_TERMS = 40  # columns that fit a page
+_MANY_TESTS = 5  # from here on, one false positive among them has a chance of over a fifth
+_NOISE_SCALE = 0.1  # log-odds; the shortest colour scale where nothing shows an effect, so that noise stays pale
 
 
-class _Row(NamedTuple):
-    """One regression, as shown."""
+class _Regression(NamedTuple):
+    """One responding population's regression, as shown."""
 
-    name: str
-    text: str
+    population: str
+    label: str
     doubtful: bool
     pvalue: float
-    values: np.ndarray
-    interval: np.ndarray  # low and high by columns; NaN without a bootstrap
+    values: np.ndarray  # an effect per neighbour, or a coefficient per term
+    interval: np.ndarray  # lower and upper by values; NaN without a bootstrap
 
 
-@style.plot_docs
+@plot_docs
 def coefficients(
     data: "Data | Model",
     cell_types: str | Sequence[str] | None = None,
@@ -78,123 +82,185 @@ def coefficients(
     >>> [text.get_text() for text in td.pl.coefficients(adata).get_xticklabels()]
     ['Fibroblast', 'Macrophage']
     """
-    checks.require_option(rate, list(_RATES), "rate")
+    checks.require_option(rate, list(_RATE_FIELDS), "rate")
     source = Source.read(data, key, table_key)
-    layout, function = source.model._dynamics.layout, getattr(source.model._dynamics, _RATES[rate])
+    layout = source.model._dynamics.layout
+    function = _rate_function(source, rate, terms)
+    references = _references(source, rate)
+    chosen = source.choose([layout.populations[i] for i in references], cell_types)
+    rows = [_regression(source, rate, function, i, references[i], terms) for i in map(layout.populations.index, chosen)]
+    columns = list(layout.types if rate == "state" else layout.populations)
+    if terms:
+        rows, columns, remarks = _largest_terms(rows, columns, function)
+        quantity = f"Coefficient\n(log-odds of {rate})"
+        column_kind = "Term"
+    else:
+        remarks = []
+        if source.model._evidence is None:
+            remarks.append("Means over {} to {} cells of each type.".format(*_effects.WRITTEN_RANGE))
+        quantity = f"Change in log-odds of {rate}\nper doubling"
+        column_kind = "Neighbour"
+
+    n_estimates = len(rows) * len(columns)
+    as_intervals = source.resamples is not None and n_estimates <= _MAX_INTERVALS
+    interval_remarks, alerts = bootstrap_notes(source)
+    remarks += interval_remarks
+    if source.resamples is not None and not as_intervals:
+        remarks.append("* The interval excludes zero.")
+    if any(row.doubtful for row in rows):
+        alerts.append(f"{'Grey' if as_intervals else 'Hatched'}: no neighbourhood effect shown across {source.unit}.")
+    alerts += _many_tests_alerts(rows, n_tests=len(references))
+
+    size = (3.6, max(1.5, 0.26 * n_estimates)) if as_intervals else charts.matrix_size((len(rows), len(columns)))
+    with figure.panel(ax, size) as ax:
+        if as_intervals:
+            _draw_intervals(ax, source, rows, columns)
+            style.label(ax, quantity.replace("\n", " "), title=f"{column_kind} → responding cell")
+        else:
+            colorbar(ax, _draw_matrix(ax, rows, columns), quantity)
+            style.label(ax, column_kind, "Responding cell")
+        notes(ax, remarks, alerts)
+    return ax
+
+
+def _rate_function(source: Source, rate: str, terms: bool) -> Any:
+    """Get the model's function for a rate, and refuse one that has nothing to show."""
+    function = getattr(source.model._dynamics, _RATE_FIELDS[rate])
     if function is None:
         raise ValueError("This model has no states. Count them with tl.neighborhoods(..., state_key=...) and refit.")
     if isinstance(function, Constant):
         raise ValueError("Death is constant in this model. Fit it to a marker with tl.fit(..., death=<column>).")
     if terms and not isinstance(function, Odds):
         raise ValueError("This model is no polynomial, so it has no terms. Leave terms out.")
-    inputs = list(layout.types if rate == "state" else layout.populations)
-    subjects = _subjects(source, rate, cell_types)
-    rows = [_row(source, rate, function, subject, reference, terms) for subject, reference in subjects.items()]
-    columns, remarks = style.terms(inputs, function.degree) if terms else inputs, []
-    shown = np.arange(int(terms), len(columns))
-    if not len(shown):
+    if terms and function.degree == 0:
         raise ValueError("A model of degree 0 has only intercepts. Fit a higher degree.")
-    if terms and len(shown) > _MAX_TERMS:
-        remarks.append(f"The {_MAX_TERMS} largest of {len(shown):,} terms.")
-        shown = np.sort(shown[np.argsort(-np.abs([row.values[shown] for row in rows]).max(axis=0))[:_MAX_TERMS]])
-    rows = [row._replace(values=row.values[shown], interval=row.interval[:, shown]) for row in rows]
-    columns = [columns[i] for i in shown]
-    if terms:
-        remarks.append(f"Terms are in {'log2(1 + count)' if function.log else 'counts'}; intercepts are not shown.")
-    elif source.model._evidence is None:
-        remarks.append("Means over {} to {} cells of each type.".format(*_effects.WRITTEN_RANGE))
-    quantity = f"Coefficient\n(log-odds of {rate})" if terms else f"Change in log-odds of {rate}\nper doubling"
-    as_rows = source.resamples is not None and len(rows) * len(columns) <= _MAX_ROWS
-    method, alerts = uncertainty.describe(source)
-    if any(row.doubtful for row in rows):
-        alerts.append(f"{'Grey' if as_rows else 'Hatched'}: no neighbourhood effect shown across {source.unit}.")
-    n_tests = len(_subjects(source, rate, None))
-    if n_tests >= _MANY_TESTS and any(not row.doubtful and row.pvalue * n_tests >= ALPHA for row in rows):
-        alerts.append(f"With {n_tests} tests, a p-value above {ALPHA / n_tests:.2g} can well be chance.")
-    remarks += method + ["* The interval excludes zero."] * (bool(method) and not as_rows)
-    size = charts.rows_size(len(rows) * len(columns)) if as_rows else charts.matrix_size((len(rows), len(columns)))
-    with figure.panel(ax, size) as axes:
-        if as_rows:
-            _intervals(axes, source, rows, columns)
-            style.label(
-                axes, quantity.replace("\n", " "), title=f"{'Term' if terms else 'Neighbour'} → responding cell"
-            )
-        else:
-            style.colorbar(axes, _matrix(axes, rows, columns), quantity)
-            style.label(axes, "Term" if terms else "Neighbour", "Responding cell")
-        style.notes(axes, remarks, alerts)
-    return axes
+    return function
 
 
-def _subjects(source: Source, rate: str, wanted: Any) -> dict[int, int | None]:
-    """List the regressions to show; for a state, with the state that it is set against."""
-    layout = source.model._dynamics.layout
-    subjects: dict[int, int | None] = dict.fromkeys(range(len(layout.modelled_populations)))
-    if rate == "state":
-        subjects, summary = {}, source.optional("state_summary")
-        for cell_type in np.unique(layout.type_of[layout.stateful]):
-            states = np.flatnonzero(layout.type_of == cell_type)
+def _references(source: Source, rate: str) -> dict[int, int | None]:
+    """Map each population that has a regression to the state that it is set against: None for division and death."""
+    dynamics = source.model._dynamics
+    layout = dynamics.layout
+    if rate != "state":
+        return dict.fromkeys(range(len(layout.modelled_populations)))
+    summary = source.optional("state_summary")
+    references: dict[int, int | None] = {}
+    for cell_type in np.unique(layout.type_of[layout.stateful]):
+        states = np.flatnonzero(layout.type_of == cell_type)
+        if summary is None:
             totals = _effects.sample(source.model, rate, states[0]).counts
-            common = source.model._dynamics.shares(totals)[:, states].sum(axis=0)
-            if summary is not None:
-                common = np.array([layout.populations[i] not in summary.index for i in states])
-            subjects |= {int(i): int(states[common.argmax()]) for i in np.delete(states, common.argmax())}
-    chosen = source.choose([layout.populations[i] for i in subjects], wanted)
-    return {i: subjects[i] for i in map(layout.populations.index, chosen)}
+            commonest = dynamics.shares(totals)[:, states].sum(axis=0).argmax()
+        else:  # the fit has a regression for every state but the commonest
+            commonest = np.argmax([layout.populations[i] not in summary.index for i in states])
+        references |= {int(state): int(states[commonest]) for state in np.delete(states, commonest)}
+    return references
 
 
-def _row(source: Source, rate: str, function: Any, subject: int, reference: int | None, terms: bool) -> _Row:
-    layout, evidence = source.model._dynamics.layout, source.model._evidence
-    name = text = layout.populations[subject]
-    output, against = subject, None
+def _regression(
+    source: Source, rate: str, function: Any, population: int, reference: int | None, terms: bool
+) -> _Regression:
+    """Gather one population's estimates and test, under a label that names any reference state."""
+    layout = source.model._dynamics.layout
+    name = layout.populations[population]
+    label = name
+    outputs: tuple[int, int | None] = (population, None)
     if reference is not None:
-        output, against = (int(i) for i in np.searchsorted(layout.stateful, [subject, reference]))
-        text += f" vs {layout.populations[reference].removeprefix(layout.types[layout.type_of[subject]] + ': ')}"
-    cells = _effects.sample(source.model, rate, subject)
-    if isinstance(function, Odds):
-        beta = function.coefficients[output] - (0 if against is None else function.coefficients[against])
-        slopes = np.eye(len(beta)) if terms else _effects.term_slopes(cells, function.degree, function.log)
-        values = beta @ slopes
-    else:
-        values = _effects.probed(function, cells, output, against)
-    interval = np.full((2, len(values)), np.nan)
-    if (resamples := source.resamples) is not None:  # then the rate is a fitted polynomial, and any reference is zero
-        draws = getattr(resamples.models, _RATES[rate]).coefficients.reshape(resamples.n, -1, len(beta))[:, output]
-        interval = resamples.interval(draws @ slopes, values)
+        label += " vs " + layout.populations[reference].removeprefix(f"{source.type_of(name)}: ")
+        states = layout.stateful.tolist()  # the function of states has outputs for these alone
+        outputs = (states.index(population), states.index(reference))
+    cells = _effects.sample(source.model, rate, population)
+    values, interval = _estimates(source, rate, function, cells, *outputs, terms)
+    pvalue, has_effect = _test(source, rate, population)
+    if pvalue is None:
+        return _Regression(name, label, False, np.nan, values, interval)
+    verdict = text.pvalue(pvalue)
+    if pvalue < ALPHA and not has_effect:
+        verdict += ", no held-out gain"
+    return _Regression(name, f"{label} ({verdict})", not has_effect, pvalue, values, interval)
+
+
+def _estimates(
+    source: Source, rate: str, function: Any, cells: _effects.Sample, output: int, reference: int | None, terms: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give one output's coefficients, or its effects over `cells`, and their bounds: NaN without a bootstrap."""
+    if not isinstance(function, Odds):
+        values = _effects.probed(function, cells, output, reference)
+        return values, np.full((2, len(values)), np.nan)
+    beta = function.coefficients[output]
+    if reference is not None:
+        beta = beta - function.coefficients[reference]
+    slopes = np.eye(len(beta)) if terms else _effects.term_slopes(cells, function.degree, function.log)
+    values = beta @ slopes
+    resamples = source.resamples
+    if resamples is None:
+        return values, np.full((2, len(values)), np.nan)
+    # In a fit, the reference state's coefficients are zero.
+    draws = getattr(resamples.models, _RATE_FIELDS[rate]).coefficients.reshape(resamples.n, -1, len(beta))
+    return values, resamples.interval(draws[:, output] @ slopes, values)
+
+
+def _test(source: Source, rate: str, population: int) -> tuple[float | None, bool]:
+    """Give a regression's p-value, None for a written model, and whether it shows an effect."""
+    layout = source.model._dynamics.layout
+    evidence = source.model._evidence
     if evidence is None:
-        return _Row(name, text, False, np.nan, values, interval)
-    if (summary := source.optional(table_name(rate, "summary"))) is None:  # a model knows only each type's verdict
-        p, shown = evidence.pvalue[layout.type_of[subject]], evidence.has_effect[layout.type_of[subject]]
-    else:
-        p, gain = summary.loc[name, ["pvalue", "heldout_gain"]]
-        shown = p < ALPHA and not gain <= 0
-    verdict = style.pvalue(p) + (", no held-out gain" if p < ALPHA and not shown else "")
-    return _Row(name, f"{text} ({verdict})", not shown, p, values, interval)
+        return None, True
+    summary = source.optional(table_name(rate, "summary"))
+    if summary is None:  # a model knows only each type's verdict
+        cell_type = layout.type_of[population]
+        return evidence.pvalue[cell_type], evidence.has_effect[cell_type]
+    pvalue, gain = summary.loc[layout.populations[population], ["pvalue", "heldout_gain"]]
+    return pvalue, pvalue < ALPHA and not gain <= 0  # an unknown gain is no objection
 
 
-def _matrix(ax: Axes, rows: list[_Row], columns: list[str]) -> Any:
-    values, doubtful = np.array([row.values for row in rows]), np.array([row.doubtful for row in rows])
-    stars = np.array([(row.interval[0] > 0) | (row.interval[1] < 0) for row in rows]) & ~doubtful[:, None]
-    texts = [
-        [style.effect(v) + "*" * int(s) for v, s in zip(*row, strict=True)] for row in zip(values, stars, strict=True)
-    ]
+def _largest_terms(
+    rows: list[_Regression], inputs: list[str], function: Odds
+) -> tuple[list[_Regression], list[str], list[str]]:
+    """Drop the intercept and all but the largest terms. Return the rows, their terms' names, and remarks on them."""
+    names = text.terms(inputs, function.degree)
+    kept = np.arange(1, len(names))
+    remarks = []
+    if len(kept) > _MAX_TERMS:
+        remarks.append(f"The {_MAX_TERMS} largest of {len(kept):,} terms.")
+        sizes = np.abs([row.values[kept] for row in rows]).max(axis=0)
+        kept = np.sort(kept[np.argsort(-sizes)[:_MAX_TERMS]])
+    remarks.append(f"Terms are in {'log2(1 + count)' if function.log else 'counts'}; intercepts are not shown.")
+    rows = [row._replace(values=row.values[kept], interval=row.interval[:, kept]) for row in rows]
+    return rows, [names[i] for i in kept], remarks
+
+
+def _many_tests_alerts(rows: list[_Regression], n_tests: int) -> list[str]:
+    """Warn if there are many tests, and an effect that is shown would not pass Bonferroni's correction."""
+    if n_tests >= _MANY_TESTS and any(not row.doubtful and row.pvalue * n_tests >= ALPHA for row in rows):
+        return [f"With {n_tests} tests, a p-value above {ALPHA / n_tests:.2g} can well be chance."]
+    return []
+
+
+def _draw_matrix(ax: Axes, rows: list[_Regression], columns: list[str]) -> AxesImage:
+    """Draw the estimates as a matrix, with a star on those whose interval excludes zero."""
+    values = np.array([row.values for row in rows])
+    doubtful = np.array([row.doubtful for row in rows])
+    lower, upper = np.stack([row.interval for row in rows], axis=1)
+    starred = ((lower > 0) | (upper < 0)) & ~doubtful[:, None]
+    labels = [[text.signed(value) for value in row.values] for row in rows]
+    for i, j in np.argwhere(starred):
+        labels[i][j] += "*"
     if len(columns) > charts.MAX_WRITTEN:
-        y, x = np.nonzero(stars)
+        y, x = np.nonzero(starred)
         ax.scatter(x, y, marker="*", s=24, color=style.INK, edgecolor="white", linewidth=0.3)
-    # The scale has a floor where nothing is shown, so that noise is not painted in full colour.
-    norm = charts.centred(values, 0.1 if doubtful.all() else 1e-12)
-    return charts.matrix(
-        ax, values, [row.text for row in rows], columns, doubtful, texts, cmap=style.DIVERGING, norm=norm
-    )
+    norm = charts.symmetric_scale(values, _NOISE_SCALE) if doubtful.all() else charts.symmetric_scale(values)
+    names = [row.label for row in rows]
+    return charts.matrix(ax, values, names, columns, doubtful, labels, cmap=style.DIVERGING, norm=norm)
 
 
-def _intervals(ax: Axes, source: Source, rows: list[_Row], columns: list[str]) -> None:
+def _draw_intervals(ax: Axes, source: Source, rows: list[_Regression], columns: list[str]) -> None:
+    """Draw each estimate with its interval on a line of its own."""
     entries = []
     for i, row in enumerate(rows):
         y = i * len(columns) + np.arange(len(columns))
-        color = style.DOUBT if row.doubtful else source.colors[row.name]
-        entries.append(charts.estimates(ax, y, row.values, *row.interval, color=color, label=row.text))
+        color = style.DOUBT if row.doubtful else source.colors[row.population]
+        entries.append(charts.estimates(ax, y, row.values, *row.interval, color=color, label=row.label))
     # The p-values stand apart from the rows, since none belongs to a single estimate.
-    style.legend(ax, entries, "Responding cell, with the test of all its neighbours")
-    names = [f"{column} → {row.name}" for row in rows for column in columns]
-    charts.name_rows(ax, names, np.repeat([row.doubtful for row in rows], len(columns)), 0)
+    legend(ax, entries, "Responding cell, with the test of all its neighbours")
+    names = [f"{column} → {row.population}" for row in rows for column in columns]
+    charts.name_rows(ax, names, np.repeat([row.doubtful for row in rows], len(columns)), reference=0)

@@ -1,7 +1,7 @@
 """Two groups' dynamics."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,17 +11,20 @@ from tissuedyn._core.fit.significance import ALPHA
 from tissuedyn._core.model.basis import term_names
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
-from tissuedyn.pl import _bootstrap, _differences
-from tissuedyn.pl._common import charts, figure, style
-from tissuedyn.pl._groups import Stratum
-from tissuedyn.pl._trajectories import time_axes
+from tissuedyn.pl._common import charts, figure, forecasts, style, text
+from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.legends import legend, legend_entry
+from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.source import Source
+from tissuedyn.pl._common.strata import Stratum, read_strata
+from tissuedyn.pl._portrait import comparison
 
 Kind = Literal["forecast", "null", "roc", "coefficients", "portraits"]
 
-_MAX_COEFFICIENTS = 10
+_MAX_COEFFICIENTS = 10  # rows that fit a panel
 
 
-@style.plot_docs
+@plot_docs
 def compare(
     data: Data,
     kind: Kind | Sequence[Kind] = ("forecast", "null"),
@@ -73,94 +76,120 @@ def compare(
     """
     kinds = [kind] if isinstance(kind, str) else list(kind)
     for name in kinds:
-        checks.require_option(name, ("forecast", "null", "roc", "coefficients", "portraits"), "kind")
-    strata = Stratum.all(data, "compare", key, table_key)
-    per_row = len(kinds) + 2 * kinds.count("portraits")
-    single = {"null": _null, "roc": _roc, "coefficients": _coefficients}
-    with figure.panels(ax, per_row * len(strata), (3.3, 3.1), n_columns=min(per_row, 4)) as axes:
-        free = iter(axes)
+        checks.require_option(name, get_args(Kind), "kind")
+    strata = read_strata(data, "compare", key, table_key)
+    if "portraits" in kinds:
+        pooled = comparison.pooled_plane(strata[0], x, y, hold)
+    per_stratum = sum(3 if name == "portraits" else 1 for name in kinds)
+    with figure.panels(ax, per_stratum * len(strata), (3.3, 3.1), n_columns=min(per_stratum, 4)) as axes:
+        unused = iter(axes)
         for stratum in strata:
             for name in kinds:
-                if name == "portraits":
-                    _differences.draw([next(free) for _ in range(3)], stratum, x, y, hold)
-                elif name == "forecast":
-                    _forecast(next(free), stratum, hours_per_step)
+                if name == "forecast":
+                    _draw_forecast(next(unused), stratum, hours_per_step)
+                elif name == "null":
+                    _draw_null(next(unused), stratum)
+                elif name == "roc":
+                    _draw_roc(next(unused), stratum)
+                elif name == "coefficients":
+                    _draw_coefficients(next(unused), stratum)
                 else:
-                    single[name](next(free), stratum)
+                    comparison.draw([next(unused) for _ in range(3)], stratum, pooled, _no_difference_alerts(stratum))
     return axes
 
 
-def _forecast(ax: Axes, stratum: Stratum, hours_per_step: float | None) -> None:
-    table, summary, target = stratum["forecast"], stratum["summary"].iloc[0], stratum.params["target"]
+def _no_difference_alerts(stratum: Stratum) -> list[str]:
+    """Warn if the test across patients found nothing."""
+    pvalue = stratum["summary"]["pvalue"].iloc[0]
+    return [] if pvalue < ALPHA else [f"The groups' forecasts are not shown to differ ({text.pvalue(pvalue)})."]
+
+
+def _draw_forecast(ax: Axes, stratum: Stratum, hours_per_step: float | None) -> None:
+    summary = stratum["summary"].iloc[0]
+    target = stratum.params["target"]
+    table = stratum["forecast"]
     entries = []
-    for group, n, line in zip(stratum.groups, summary[["n_first", "n_second"]], ("--", "-"), strict=True):
-        own, text = table[(table["group"] == group) & (table["cell_type"] == target)], f"{group} (n = {n})"
-        entries.append(
-            _bootstrap.forecast(ax, own, hours_per_step, color=stratum.colors[group], linestyle=line, label=text)
-        )
-    time_axes(ax, style.clock(0, hours_per_step)[1], f"{target} ({style.UNIT})")
-    style.label(ax, title=stratum.title(f"Forecast from the same starts, {style.pvalue(summary['pvalue'])}"))
-    style.legend(ax, entries, "Model of")
-    remarks = [_bootstrap.MEAN_FORECAST, "Bands: 95% intervals from resampling patients; p from permuting them."]
-    remarks += [f"Failed refits: {summary['n_failed']}."] * bool(summary["n_failed"])
-    style.notes(ax, remarks, _differences.verdict(stratum))
+    for group, n_patients, linestyle in zip(stratum.groups, summary[["n_first", "n_second"]], ("--", "-"), strict=True):
+        forecast = table[(table["group"] == group) & (table["cell_type"] == target)]
+        look = {"color": stratum.colors[group], "linestyle": linestyle, "label": f"{group} (n = {n_patients})"}
+        entries.append(forecasts.draw(ax, forecast, hours_per_step, **look))
+    forecasts.time_axes(ax, hours_per_step, target)
+    style.label(ax, title=stratum.title(f"Forecast from the same starts, {text.pvalue(summary['pvalue'])}"))
+    legend(ax, entries, "Model of")
+    remarks = [forecasts.MEAN_REMARK, "Bands: 95% intervals from resampling patients; p from permuting them."]
+    if summary["n_failed"]:
+        remarks.append(f"Failed refits: {summary['n_failed']}.")
+    notes(ax, remarks, _no_difference_alerts(stratum))
 
 
-def _null(ax: Axes, stratum: Stratum) -> None:
-    null, summary = stratum["null"]["difference"].to_numpy(), stratum["summary"].iloc[0]
-    reach = 1.05 * np.nanmax(np.abs([*null, summary["difference"], 1e-9]))
-    heights, edges = np.histogram(null, 31, (-reach, reach))
+def _draw_null(ax: Axes, stratum: Stratum) -> None:
+    summary = stratum["summary"].iloc[0]
+    permuted = stratum["null"]["difference"].to_numpy()
+    limit = 1.05 * np.nanmax(np.abs([*permuted, summary["difference"], 1e-9]))
+    heights, edges = np.histogram(permuted, 31, (-limit, limit))
     entries = [
         ax.stairs(heights, edges, fill=True, color="#bbbbbb", label="Groups permuted"),
         ax.axvline(summary["difference"], color=style.INK, linewidth=2, label="Observed"),
     ]
     ax.locator_params("x", nbins=5)
     ax.locator_params("y", integer=True)
-    title = stratum.title(f"Permutation test, {style.pvalue(summary['pvalue'])}")
+    title = stratum.title(f"Permutation test, {text.pvalue(summary['pvalue'])}")
     style.label(ax, f"Difference in final {stratum.params['target']} (doublings)", "Permutations", title)
-    style.legend(ax, entries)
-    style.notes(
-        ax, ["{1} less {0}.".format(*stratum.groups), f"Two-sided, {len(null):,} permutations of the patients."]
-    )
+    legend(ax, entries)
+    first, second = stratum.groups
+    notes(ax, [f"{second} less {first}.", f"Two-sided, {len(permuted):,} permutations of the patients."])
 
 
-def _roc(ax: Axes, stratum: Stratum) -> None:
-    roc, summary = stratum["roc"], stratum["summary"].iloc[0]
-    (fpr, tpr), auc, side = roc[["fpr", "tpr"]].to_numpy().T, summary["resampled_fits_auc"], "above"
+def _draw_roc(ax: Axes, stratum: Stratum) -> None:
+    summary = stratum["summary"].iloc[0]
+    curve = stratum["roc"][["fpr", "tpr"]].to_numpy()
+    auc = summary["resampled_fits_auc"]
+    side = "above"
     if auc < 0.5:  # the papers read the curve in whichever direction the groups differ
-        fpr, tpr, auc, side = 1 - fpr, 1 - tpr, 1 - auc, "below"
-    ax.plot(fpr, tpr, color=style.INK, linewidth=1.8)
+        curve = 1 - curve
+        auc = 1 - auc
+        side = "below"
+    ax.plot(*curve.T, color=style.INK, linewidth=1.8)
     ax.plot([0, 1], [0, 1], color=style.DOUBT, linewidth=0.8, linestyle="--")
-    axes_names = (f"Share of {group} fits\n{side} a threshold" for group in stratum.groups)
-    style.label(ax, next(axes_names), next(axes_names), stratum.title(f"Resampled fits, AUC {auc:.2f}"))
-    direction = f"The AUC is the chance that a {stratum.groups[1]} fit ends {side} a {stratum.groups[0]} fit."
-    alert = "This tells fits apart, not patients, and can be high for groups that do not differ."
-    style.notes(ax, [direction, f"Across patients: {style.pvalue(summary['pvalue'])}."], [alert])
-
-
-def _coefficients(ax: Axes, stratum: Stratum) -> None:
-    table, dynamics = stratum["coefficients"], stratum.source.model._dynamics
-    layout, degree = dynamics.layout, dynamics.division.degree  # type: ignore[attr-defined]
-    readable = {
-        stored: term
-        for inputs in (layout.types, layout.populations)
-        for stored, term in zip(term_names(inputs, degree), style.terms(inputs, degree), strict=True)
-    }
-    table = table.assign(term=[readable[term] for term in table["term"]])
-    shown = table.sort_values(["pvalue_adjusted", "pvalue"], kind="stable")[:_MAX_COEFFICIENTS]
-    same, y = ~(shown["pvalue_adjusted"].to_numpy() < ALPHA), np.arange(len(shown))
-    ax.hlines(y, shown["first"], shown["second"], color=np.where(same, "#dddddd", "#555555"), linewidth=1.2)
-    for group, column, marker in zip(stratum.groups, ("first", "second"), "so", strict=True):
-        color = stratum.colors[group]
-        fills = [to_rgba(color, 0.3 if pale else 1) for pale in same]
-        ax.scatter(shown[column], y, color=fills, marker=marker, s=26, zorder=3, label=group)
-    names = [
-        f"{term} → {name}{'' if rate == 'division' else f', {rate}'} ({style.pvalue(p)})"
-        for rate, name, term, p in shown[["rate", "cell_type", "term", "pvalue_adjusted"]].to_numpy(object)
+    x_label, y_label = (f"Share of {group} fits\n{side} a threshold" for group in stratum.groups)
+    style.label(ax, x_label, y_label, stratum.title(f"Resampled fits, AUC {auc:.2f}"))
+    first, second = stratum.groups
+    remarks = [
+        f"The AUC is the chance that a {second} fit ends {side} a {first} fit.",
+        f"Across patients: {text.pvalue(summary['pvalue'])}.",
     ]
-    charts.name_rows(ax, names, same, 0)
+    notes(ax, remarks, ["This tells fits apart, not patients, and can be high for groups that do not differ."])
+
+
+def _draw_coefficients(ax: Axes, stratum: Stratum) -> None:
+    table = stratum["coefficients"]
+    shown = table.sort_values(["pvalue_adjusted", "pvalue"], kind="stable")[:_MAX_COEFFICIENTS]
+    doubtful = ~(shown["pvalue_adjusted"].to_numpy() < ALPHA)
+    y = np.arange(len(shown))
+    ax.hlines(y, shown["first"], shown["second"], color=np.where(doubtful, "#dddddd", "#555555"), linewidth=1.2)
+    entries = []
+    for group, column, marker in zip(stratum.groups, ("first", "second"), ("s", "o"), strict=True):
+        color = stratum.colors[group]
+        fills = [to_rgba(color, 0.3 if in_doubt else 1) for in_doubt in doubtful]
+        ax.scatter(shown[column], y, color=fills, marker=marker, s=26, zorder=3, label=group)
+        entries.append(legend_entry(group, color=color, marker=marker, linestyle=""))
+    readable = _readable_terms(stratum.source)
+    names = []
+    for rate, population, term, pvalue in shown[["rate", "cell_type", "term", "pvalue_adjusted"]].to_numpy(object):
+        response = population if rate == "division" else f"{population}, {rate}"
+        names.append(f"{readable[term]} → {response} ({text.pvalue(pvalue)})")
+    charts.name_rows(ax, names, doubtful, reference=0)
     style.label(ax, "Coefficient (log-odds)", title=stratum.title(f"{len(shown)} of {len(table):,} coefficients"))
-    keys = zip(stratum.groups, "so", strict=True)
-    style.legend(ax, [style.key(group, color=stratum.colors[group], marker=m, linestyle="") for group, m in keys])
-    remark = f"p-values from permuting patients, adjusted for all coefficients. Pale: p ≥ {ALPHA}."
-    style.notes(ax, [remark], ["No coefficient is shown to differ."] * bool(same.all()))
+    legend(ax, entries)
+    alerts = ["No coefficient is shown to differ."] if doubtful.all() else []
+    notes(ax, [f"p-values from permuting patients, adjusted for all coefficients. Pale: p ≥ {ALPHA}."], alerts)
+
+
+def _readable_terms(source: Source) -> dict[str, str]:
+    """Map the stored name of each term, in types or in populations, to the name that plots show."""
+    dynamics = source.model._dynamics
+    degree = dynamics.division.degree  # type: ignore[attr-defined]
+    readable: dict[str, str] = {}
+    for inputs in (dynamics.layout.types, dynamics.layout.populations):
+        readable.update(zip(term_names(inputs, degree), text.terms(inputs, degree), strict=True))
+    return readable

@@ -7,12 +7,17 @@ from matplotlib.patches import Patch
 from tissuedyn._data.read.containers import Data, table
 from tissuedyn._data.results import markers, palettes
 from tissuedyn.pl._common import figure, style
+from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.legends import legend, legend_entry
+from tissuedyn.pl._common.notes import notes
 
-_BINS = 90
-_HEIGHT = 0.85  # of a row
+_N_BINS = 90
+_HEIGHT = 0.85  # share of its row that a histogram fills
+_MAX_TALL_ROWS = 12  # more have no room for labels of two lines
+_MAX_FINE_RANGE = 300  # highest intensity over the linear width, up to which two ticks per decade fit
 
 
-@style.plot_docs
+@plot_docs
 def divisions(data: Data, *, key: str = "dividing", table_key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw each type's marker intensities with the noise level and the cutoff above which a cell divides.
 
@@ -44,45 +49,75 @@ def divisions(data: Data, *, key: str = "dividing", table_key: str | None = None
     names = [name for name in summary.index if name in types.present()]
     if not names or not measured.any():
         raise ValueError(f"No cell has a type and a value that {key!r} was called on. Run tl.call_divisions again.")
-    values, row = values[measured], types.coded_by(names)[measured]
-    width = abs(call.noise) / 2 or float(np.abs(values[values != 0]).min(initial=1))
+    values = values[measured]
+    row = types.coded_by(names)[measured]
     cutoffs = summary["cutoff"][names].to_numpy()
-    marks = [values.min(), values.max(), call.noise, *cutoffs[np.isfinite(cutoffs)]]
-    edges = width * np.sinh(np.linspace(np.arcsinh(min(marks) / width), np.arcsinh(max(marks) / width), _BINS + 1))
-    edges[[0, -1]] = min(marks), max(marks)
+    linear_width = _linear_width(values, call.noise)
+    edges = _bin_edges([values.min(), values.max(), call.noise, *cutoffs[np.isfinite(cutoffs)]], linear_width)
     colors = palettes.colors(adata, call.cluster_key)
+    separator = "\n" if len(names) <= _MAX_TALL_ROWS else ", "
+    height = max(1.8, min(0.6 * len(names), 3 + 0.2 * len(names)))
 
-    with figure.panel(ax, (4.2, max(1.8, min(0.6 * len(names), 3 + 0.2 * len(names))))) as axes:
-        texts = []
+    with figure.panel(ax, (4.2, height)) as ax:
+        labels = []
         for i, (name, cutoff) in enumerate(zip(names, cutoffs, strict=True)):
-            own, floor = values[row == i], i + _HEIGHT / 2
-            heights = np.log1p(np.histogram(own, edges)[0])
-            tops = floor - _HEIGHT * heights / max(heights.max(), 1)
-            axes.stairs(tops, edges, baseline=floor, fill=True, color=colors[name], alpha=0.35, linewidth=0, label=name)
-            if np.isfinite(cutoff):
-                first = np.searchsorted(edges[1:-1], cutoff, "right")
-                above = np.append(cutoff, edges[first + 1 :])
-                axes.stairs(tops[first:], above, baseline=floor, fill=True, color=colors[name], linewidth=0)
-                axes.plot([cutoff, cutoff], [floor, floor - _HEIGHT], color=style.INK, linewidth=1.3, label="Cutoff")
-            texts.append(f"{name}\n{(own > cutoff).sum() / max(len(own), 1):.1%} of {len(own):,}")
-        noise = axes.axvline(call.noise, color=style.INK, linestyle="--", linewidth=0.8, label="Noise level")
-        _intensity_axis(axes, width, edges[0], edges[-1])
-        style.name_ticks(axes.yaxis, [text.replace("\n", ", ") for text in texts] if len(names) > 12 else texts)
-        axes.set_ylim(len(names) - 0.5, -0.5)
-        style.label(axes, f"{' + '.join(call.marker)} (intensity)")
-        cutoff_key = style.key("Cutoff", color=style.INK, linewidth=1.3)
-        style.legend(axes, [noise, cutoff_key, Patch(color="#555555", label=f"Called {key}")])
-        style.notes(axes, ["Heights: number of cells, on a log scale for each type."])
-    return axes
+            own = values[row == i]
+            _draw_histogram(ax, i, own, edges, cutoff, colors[name], name)
+            share_dividing = (own > cutoff).sum() / max(len(own), 1)
+            labels.append(f"{name}{separator}{share_dividing:.1%} of {len(own):,}")
+        entries = [
+            ax.axvline(call.noise, color=style.INK, linestyle="--", linewidth=0.8, label="Noise level"),
+            legend_entry("Cutoff", color=style.INK, linewidth=1.3),
+            Patch(color="#555555", label=f"Called {key}"),
+        ]
+        _intensity_axis(ax, linear_width, min(edges[0], 0), edges[-1])
+        style.name_ticks(ax.yaxis, labels)
+        ax.set_ylim(len(names) - 0.5, -0.5)
+        style.label(ax, f"{' + '.join(call.marker)} (intensity)")
+        legend(ax, entries)
+        notes(ax, ["Heights: number of cells, on a log scale for each type."])
+    return ax
 
 
-def _intensity_axis(ax: Axes, width: float, low: float, high: float) -> None:
-    ax.set_xscale("asinh", linear_width=width)
-    steps = (1, 3) if high / width < 300 else (1,)
-    ticks = np.outer(10.0 ** np.arange(-8, 12), steps).ravel()
-    ticks = ticks[ticks >= width / 2]
-    ticks = np.concatenate((-ticks[::-1], [0], ticks))
-    ticks = ticks[(ticks >= min(low, 0)) & (ticks <= high)]
+def _linear_width(values: np.ndarray, noise: float) -> float:
+    """Choose the intensity up to which the axis is linear: half the noise level, or without noise the faintest."""
+    if noise:
+        return abs(noise) / 2
+    return float(np.abs(values[values != 0]).min(initial=1))
+
+
+def _bin_edges(in_view: list[float], linear_width: float) -> np.ndarray:
+    """Give the edges of bins that look equally wide on the intensity axis, and span the intensities `in_view`."""
+    low, high = min(in_view), max(in_view)
+    on_axis = np.linspace(np.arcsinh(low / linear_width), np.arcsinh(high / linear_width), _N_BINS + 1)
+    edges = linear_width * np.sinh(on_axis)
+    edges[[0, -1]] = low, high  # rounding must not drop the faintest or the brightest cell
+    return edges
+
+
+def _draw_histogram(
+    ax: Axes, row: int, values: np.ndarray, edges: np.ndarray, cutoff: float, color: str, label: str
+) -> None:
+    """Draw one type's intensities in its row, pale below the cutoff and in full colour above."""
+    baseline = row + _HEIGHT / 2  # the y axis points down
+    heights = np.log1p(np.histogram(values, edges)[0])
+    tops = baseline - _HEIGHT * heights / max(heights.max(), 1)
+    ax.stairs(tops, edges, baseline=baseline, fill=True, color=color, alpha=0.35, linewidth=0, label=label)
+    if np.isfinite(cutoff):
+        cutoff_bin = np.searchsorted(edges[1:-1], cutoff, "right")
+        edges_above = np.append(cutoff, edges[cutoff_bin + 1 :])
+        ax.stairs(tops[cutoff_bin:], edges_above, baseline=baseline, fill=True, color=color, linewidth=0)
+        ax.plot([cutoff, cutoff], [baseline, baseline - _HEIGHT], color=style.INK, linewidth=1.3, label="Cutoff")
+
+
+def _intensity_axis(ax: Axes, linear_width: float, low: float, high: float) -> None:
+    """Make the x axis linear near zero and logarithmic beyond, with round ticks from `low` to `high`."""
+    ax.set_xscale("asinh", linear_width=linear_width)
+    per_decade = (1, 3) if high / linear_width < _MAX_FINE_RANGE else (1,)
+    positive = np.outer(10.0 ** np.arange(-8, 12), per_decade).ravel()
+    positive = positive[positive >= linear_width / 2]  # smaller ones would crowd around zero
+    ticks = np.concatenate((-positive[::-1], [0], positive))
+    ticks = ticks[(ticks >= low) & (ticks <= high)]
     ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.set_xticks([], minor=True)
-    ax.set_xlim(min(low, 0), high)
+    ax.set_xlim(low, high)

@@ -2,10 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-import pandas as pd
 from anndata import AnnData
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -15,13 +12,15 @@ from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
 from tissuedyn._data.results.simulated import Paths
 from tissuedyn._model import Model
-from tissuedyn.pl._common import figure, style
+from tissuedyn.pl._common import figure
+from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.source import Source
-from tissuedyn.pl._portrait import layers, overlays, uncertainty
+from tissuedyn.pl._portrait import overlays, portrait
 from tissuedyn.pl._portrait.plane import Plane
 
 
-@style.plot_docs
+@plot_docs
 def phase_portrait(
     data: "Data | Model",
     x: str | None = None,
@@ -79,90 +78,32 @@ def phase_portrait(
         raise ValueError("color, paths and cells need two types that change. Leave them out, or model a second type.")
     if color is not None:
         checks.require_known(color, ["basins", *plane.model.states], "options for color")
-    tracks = None if paths is None else log_counts(Paths.read(paths, "paths").of(plane.names))
-    simulated = None if cells is None else overlays.simulated_cells(cells, plane.names)
-    plane, table = with_fixed_points(plane)
-    for extra in ([] if tracks is None else [tracks]) + ([] if simulated is None else simulated[1]):
-        plane = plane.reaching(extra)
+    trajectories = None if paths is None else log_counts(Paths.read(paths, "paths").of(plane.names))
+    simulated = None if cells is None else overlays.SimulatedCells.read(cells, plane.names)
+
+    plane, points = portrait.with_fixed_points(plane)
+    if trajectories is not None:
+        plane = plane.reaching(trajectories)
+    if simulated is not None:
+        for positions in simulated.points:
+            plane = plane.reaching(positions)
     if limits is not None:
         plane = replace(plane, top=log_counts(checks.per_name(limits, plane.names, "limits", low=1)))
 
-    with figure.panel(ax, figure.SQUARE if len(plane.names) == 2 else figure.SIZE) as axes:
-        extras: list[Artist] = []
-        alerts, remarks = [], []
+    remarks = []
+    if plane.model.held and (paths is not None or cells is not None):
+        remarks.append("The simulation is projected onto this section, and need not follow its flow.")
+    with figure.panel(ax, figure.SQUARE if len(plane.names) == 2 else figure.SIZE) as ax:
+        overlay_entries: list[Artist] = []
+        alerts = []
         if color == "basins":
-            extras += overlays.basins(axes, plane, table)
+            overlay_entries += overlays.basins(ax, plane, points)
         elif color is not None:
-            alerts += overlays.state_share(axes, plane, color)
-        if tracks is not None:
-            extras += overlays.paths(axes, tracks)
+            alerts += overlays.state_share(ax, plane, color)
+        if trajectories is not None:
+            overlay_entries += overlays.paths(ax, trajectories)
         if simulated is not None:
-            extras += overlays.cells(axes, plane, *simulated)
-        if plane.model.held and (tracks is not None or simulated is not None):
-            remarks.append("The simulation is projected onto this section, and need not follow its flow.")
-        style.legend(axes, draw(axes, plane, table, alerts, remarks) + extras)
-    return axes
-
-
-def with_fixed_points(plane: Plane) -> tuple[Plane, pd.DataFrame]:
-    """Find the fixed points, and bring them into view; without data, they are all that sets the scale."""
-    table = plane.model.fixed_points()
-    points = plane.locate(table)
-    if plane.model._evidence is None:
-        return plane.reaching(np.full(len(plane.names), max(points.max(), 5)), 1.5), table
-    return plane.reaching(points), table
-
-
-def draw(
-    ax: Axes, plane: Plane, table: pd.DataFrame, alerts: Sequence[str] = (), remarks: Sequence[str] = ()
-) -> list[Artist]:
-    """Draw a portrait with its notes, and return the entries of its legend."""
-    positions = plane.locate(table)
-    in_view = (positions <= plane.top).all(axis=1)
-    alerts = [*plane.source.doubts(plane.names), *layers.nearly_flat(plane), *alerts]
-    remarks = [*style.held(plane.model.held), *remarks, *layers.reasons(table[in_view])]
-    if (fit := plane.source.fit) is not None and fit.params.death is None and fit.params.death_key is None:
-        remarks.append("Assumes a steady state: death is mean division.")
-    if len(plane.names) == 1:
-        entries = _growth_curve(ax, plane)
-        positions = np.column_stack((positions, np.zeros(len(positions))))
-    else:
-        entries = layers.cells(ax, plane) + layers.flow(ax, plane)
-        entries += layers.nullcline(ax, plane, 0) + layers.nullcline(ax, plane, 1)
-        remarks.append(layers.speed(plane))
-    entries += layers.points(ax, table[in_view], positions[in_view])
-    if plane.source.resamples is not None and plane.has_effect.any():
-        entries += uncertainty.draw(ax, plane, plane.source.resamples, table[in_view])
-        method, warnings = uncertainty.describe(plane.source)
-        remarks += method + ["By a point: the share of resamples that have it."] * bool(table["supported"].any())
-        alerts += warnings
-    if plane.model._evidence is not None and not plane.backed(plane.grid(24)).any():
-        alerts.append("Too few cells lie near this view: all of it is extrapolation.")
-    if not in_view.all():
-        remarks.append(f"Fixed points beyond the limits: {(~in_view).sum()}.")
-    plane.frame(ax)
-    style.notes(ax, remarks, alerts)
-    return entries
-
-
-def _growth_curve(ax: Axes, plane: Plane) -> list[Artist]:
-    grid, (name,) = plane.grid(300), plane.names
-    density, growth = grid[:, 0], 100 * plane.growth(grid)[:, 0]
-    seen = plane.covered(grid, 0) & ((density >= 1) | (plane.model._evidence is None))
-    trust, color = seen & plane.has_effect[0], plane.source.colors[name]
-    ax.axhline(0, color=style.DOUBT, linewidth=0.8)
-    entries: list[Artist] = []
-    if trust.any():
-        entries += ax.plot(density, np.where(trust, growth, np.nan), color=color, linewidth=2.2, label="Net growth")
-    if not trust.all():
-        entries += ax.plot(density, growth, ":", color=color, linewidth=1.1, label="Net growth (unsupported)")
-    if len(sample := plane.cells()[:, 0]):
-        heights, edges = np.histogram(sample, 24, (0, plane.top[0]))
-        look: dict[str, Any] = {"color": layers.CELLS, "alpha": 0.4, "transform": ax.get_xaxis_transform()}
-        shares = 0.15 * heights / heights.max(initial=1)
-        entries.append(ax.stairs(shares, edges, fill=True, linewidth=0, label="Cells (a sample)", **look))
-    # The density correction plunges past the data, and would flatten the rest of the curve.
-    reach = max(np.nanmax(growth), np.nanquantile(np.abs(growth), 0.6)) or 1
-    ax.set_ylim(-1.8 * reach, 1.3 * reach)
-    style.label(ax, y="Net growth (% per step)")
-    return entries
+            overlay_entries += overlays.simulated_cells(ax, plane, simulated)
+        entries = portrait.draw(ax, plane, points, remarks, alerts)
+        legend(ax, entries + overlay_entries)
+    return ax

@@ -12,16 +12,19 @@ from tissuedyn._core.base.scales import log_counts
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, table
 from tissuedyn._data.results.simulated import Paths, doubts
-from tissuedyn.pl._common import figure, style
+from tissuedyn.pl._common import figure, forecasts, style, thinning
+from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.legends import legend
+from tissuedyn.pl._common.notes import notes
 from tissuedyn.pl._common.source import state_colors
 from tissuedyn.pl._portrait import overlays
 from tissuedyn.pl._portrait.plane import density_axes
 
-_FEWEST_FOR_BAND = 5
-_MAX_TIMES = 1_000
+_FEWEST_FOR_BAND = 5  # the quantiles of fewer trajectories say less than the trajectories themselves
+_MAX_TIMES = 1_000  # more than a panel has pixels across
 
 
-@style.plot_docs
+@plot_docs
 def trajectories(
     data: Data,
     cell_types: str | Sequence[str] | None = None,
@@ -67,80 +70,90 @@ def trajectories(
     checks.require_option(kind, ("time", "path"), "kind")
     adata = table(data, table_key)
     paths = Paths.read(adata, "data")
-    names = checks.known_names(
-        list(paths.colors) if cell_types is None else cell_types, paths.names, "types and states"
-    )
+    wanted = list(paths.colors) if cell_types is None else cell_types
+    names = checks.known_names(wanted, paths.names, "types and states")
     if not names:
         raise ValueError("cell_types is empty. Name at least one type or state.")
     densities = paths.of(names)
-    ended = np.isnan(densities).any(axis=(1, 2)).sum()
-    alerts = [f"{ended} of {len(densities)} trajectories ran away or are incomplete, and end early."] if ended else []
-    alerts += doubts(adata)
+    alerts = _early_end_alerts(densities) + doubts(adata)
     if kind == "path":
-        return _as_paths(ax, names, log_counts(densities), alerts)
-    share = None if band is None else checks.number(band, "band", high=1, strict=True)
-    saved = np.unique(np.linspace(0, len(paths.times) - 1, _MAX_TIMES).round().astype(int))
-    times, unit = style.clock(paths.times[saved], hours_per_step)
+        return _draw_paths(ax, names, log_counts(densities), alerts)
+
+    if band is not None:
+        band = checks.number(band, "band", high=1, strict=True)
+    steps = thinning.evenly(len(paths.times), _MAX_TIMES)
+    times = forecasts.shown_times(paths.times[steps], hours_per_step)
+    looks = _looks(paths, names)
+    with figure.panel(ax) as ax:
+        if band is None or len(densities) < _FEWEST_FOR_BAND:
+            entries, remarks = _draw_lines(ax, times, densities[:, steps], looks)
+        else:
+            entries, remarks = _draw_bands(ax, times, densities[:, steps], looks, band)
+        forecasts.time_axes(ax, hours_per_step)
+        legend(ax, entries)
+        notes(ax, remarks, alerts)
+    return ax
+
+
+def _early_end_alerts(densities: np.ndarray) -> list[str]:
+    """Warn of trajectories that have missing values."""
+    n_ended = np.isnan(densities).any(axis=(1, 2)).sum()
+    if n_ended:
+        return [f"{n_ended} of {len(densities)} trajectories ran away or are incomplete, and end early."]
+    return []
+
+
+def _looks(paths: Paths, names: list[str]) -> list[dict[str, Any]]:
+    """Choose each name's line: solid for a type, and for a state dashed in a shade of its type's colour."""
+    types = list(paths.colors)
+    states = paths.names[len(types) :]
     colors = dict(paths.colors)
-    for name, color in paths.colors.items():
-        colors |= state_colors(
-            color, [n for n in paths.names[len(paths.colors) :] if n.startswith(state_name(name, ""))]
-        )
-
-    with figure.panel(ax) as axes:
-        entries: list[Artist] = []
-        summarised = share is not None and len(densities) >= _FEWEST_FOR_BAND
-        shown = style.thin(len(densities), overlays.MAX_PATHS)
-        for name, values in zip(names, np.moveaxis(densities[:, saved], 2, 0), strict=True):
-            look: dict[str, Any] = {"color": colors[name], "label": name}
-            look["linestyle"] = "-" if name in paths.colors else "--"
-            if share is not None and summarised:
-                entries.append(
-                    banded(axes, times, *np.quantile(values, [0.5, 0.5 - share / 2, 0.5 + share / 2], 0), **look)
-                )
-            else:
-                width = 1.8 if len(shown) < _FEWEST_FOR_BAND else 0.6
-                entries += axes.plot(times, values[shown].T, linewidth=width, **look)
-        remarks = []
-        if summarised:
-            remarks.append(f"Median and central {share:.0%} of {len(densities):,} trajectories.")
-        elif len(shown) < len(densities):
-            remarks.append(f"{len(shown)} of {len(densities):,} trajectories.")
-        time_axes(axes, unit, f"Density ({style.UNIT})")
-        style.legend(axes, entries)
-        style.notes(axes, remarks, alerts)
-    return axes
+    for cell_type in types:
+        own_states = [state for state in states if state.startswith(state_name(cell_type, ""))]
+        colors |= state_colors(paths.colors[cell_type], own_states)
+    return [{"color": colors[name], "linestyle": "-" if name in types else "--", "label": name} for name in names]
 
 
-def banded(ax: Axes, x: Any, middle: Any, low: Any, high: Any, *, color: str, **look: Any) -> Artist:
-    """Draw a line in a band."""
-    ax.fill_between(x, low, high, facecolor=(color, 0.15), edgecolor=(color, 0.5), linewidth=0.5)
-    return ax.plot(x, middle, color=color, linewidth=1.8, **look)[0]
+def _draw_lines(
+    ax: Axes, times: np.ndarray, densities: np.ndarray, looks: list[dict[str, Any]]
+) -> tuple[list[Artist], list[str]]:
+    """Draw each line of trajectories by times by names, and return the legend's entries and the remarks."""
+    shown = densities[thinning.at_random(len(densities), thinning.MAX_TRAJECTORIES)]
+    linewidth = 1.8 if len(shown) < _FEWEST_FOR_BAND else 0.6
+    entries: list[Artist] = []
+    for i, look in enumerate(looks):
+        entries += ax.plot(times, shown[..., i].T, linewidth=linewidth, **look)
+    remarks = [f"{len(shown)} of {len(densities):,} trajectories."] if len(shown) < len(densities) else []
+    return entries, remarks
 
 
-def time_axes(ax: Axes, unit: str, quantity: str) -> None:
-    """Label densities over time. They start at zero, so that a negligible change looks negligible."""
-    style.label(ax, f"Time ({unit})", quantity)
-    ax.margins(x=0)
-    ax.update_datalim([(0, 0)], updatex=False)
-    ax.autoscale_view()
-    ax.set_ylim(bottom=0, auto=None)
+def _draw_bands(
+    ax: Axes, times: np.ndarray, densities: np.ndarray, looks: list[dict[str, Any]], share: float
+) -> tuple[list[Artist], list[str]]:
+    """Draw medians in bands that hold a `share` of the trajectories, and return the entries and the remarks."""
+    entries = []
+    for i, look in enumerate(looks):
+        median, lower, upper = np.quantile(densities[..., i], [0.5, 0.5 - share / 2, 0.5 + share / 2], axis=0)
+        entries.append(forecasts.line_in_band(ax, times, median, lower, upper, **look))
+    return entries, [f"Median and central {share:.0%} of {len(densities):,} trajectories."]
 
 
-def _as_paths(ax: Axes | None, names: list[str], points: np.ndarray, alerts: list[str]) -> Axes:
+def _draw_paths(ax: Axes | None, names: list[str], positions: np.ndarray, alerts: list[str]) -> Axes:
+    """Draw trajectories by times by names, in log2 units, on axes with a dimension for each name."""
     if len(names) not in (2, 3):
         raise ValueError(f"A path needs two or three axes, not {len(names)}. Name them in cell_types.")
-    solid = len(names) == 3
-    if isinstance(ax, Axes) and (ax.name == "3d") != solid:
-        raise ValueError(f"{len(names)} types need axes made with{'' if solid else 'out'} projection='3d'.")
-    with figure.panel(ax, (4.8, 4.8) if solid else figure.SQUARE, projection="3d" if solid else None) as axes:
-        entries = overlays.paths(axes, points)
-        density_axes(axes, names, np.maximum(np.nan_to_num(points).max(axis=(0, 1)), 1) + 0.3)
-        if solid:
-            axes.set_box_aspect(None, zoom=0.78)  # matplotlib's layout ignores the labels of 3D axes
-            for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
+    in_3d = len(names) == 3
+    if isinstance(ax, Axes) and (ax.name == "3d") != in_3d:
+        raise ValueError(f"{len(names)} types need axes made {'with' if in_3d else 'without'} projection='3d'.")
+    size = (4.8, 4.8) if in_3d else figure.SQUARE
+    with figure.panel(ax, size, projection="3d" if in_3d else None) as panel:
+        entries = overlays.paths(panel, positions)
+        density_axes(panel, names, np.maximum(np.nan_to_num(positions).max(axis=(0, 1)), 1) + 0.3)
+        if in_3d:
+            panel.set_box_aspect(None, zoom=0.78)  # matplotlib's layout ignores the labels of 3D axes
+            for axis in (panel.xaxis, panel.yaxis, panel.zaxis):
                 axis.labelpad = 12
-        style.label(axes)
-        style.legend(axes, entries)
-        style.notes(axes, alerts=alerts)
-    return axes
+        style.label(panel)
+        legend(panel, entries)
+        notes(panel, alerts=alerts)
+    return panel

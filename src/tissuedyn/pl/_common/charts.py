@@ -4,39 +4,54 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from matplotlib.colors import Normalize
+from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
 from tissuedyn._core.base.scales import log_counts
-from tissuedyn.pl._common import style
+from tissuedyn.pl._common import style, text
+from tissuedyn.pl._common.legends import colorbar
 
 MAX_WRITTEN = 10
 """Columns up to which a matrix has room for its numbers."""
 
+GAIN_LABEL = "Held-out gain (% of log-loss)"
+
+_MAX_TALL_ROWS = 12  # more are set closer, so that the matrix fits a page
+_LUMINANCE = (0.3, 0.6, 0.1)  # how bright red, green and blue look
+
 
 def matrix_size(shape: tuple[int, ...]) -> tuple[float, float]:
-    """Give the inches that a matrix needs."""
-    width, height = (0.68, 0.4 if shape[0] <= 12 else 0.24) if shape[1] <= MAX_WRITTEN else (0.22, 0.22)
-    return max(2.6, width * shape[1]), max(1.9, height * shape[0])
+    """Give the width and height in inches that a matrix of this shape needs."""
+    n_rows, n_columns = shape
+    if n_columns > MAX_WRITTEN:
+        width = height = 0.22
+    else:
+        width = 0.68
+        height = 0.4 if n_rows <= _MAX_TALL_ROWS else 0.24
+    return max(2.6, width * n_columns), max(1.9, height * n_rows)
 
 
 def matrix(
-    ax: Axes, values: np.ndarray, rows: Sequence[str], columns: Sequence[str], doubtful: Any, texts: Any, **look: Any
-) -> Any:
-    """Colour a table and write `texts` into it where they fit. Rows in doubt are washed out and hatched."""
+    ax: Axes, values: np.ndarray, rows: Sequence[str], columns: Sequence[str], doubtful: Any, labels: Any, **look: Any
+) -> AxesImage:
+    """Colour a table and write `labels` into it where they fit. Rows in doubt are washed out and hatched."""
     image = ax.imshow(values, aspect="auto", interpolation="nearest", **look)
-    veils = [Rectangle((-0.5, i - 0.5), len(columns), 1) for i in np.flatnonzero(doubtful)]
-    if veils:
-        veil: dict[str, Any] = {"facecolor": (1, 1, 1, 0.75), "edgecolor": "#d0d0d0", "hatch": "///", "linewidth": 0}
-        ax.add_collection(PatchCollection(veils, label="_doubtful", **veil), autolim=False)
+    doubtful_rows = [Rectangle((-0.5, i - 0.5), len(columns), 1) for i in np.flatnonzero(doubtful)]
+    if doubtful_rows:
+        hatch: dict[str, Any] = {"facecolor": (1, 1, 1, 0.75), "edgecolor": "#d0d0d0", "hatch": "///", "linewidth": 0}
+        ax.add_collection(PatchCollection(doubtful_rows, label="_doubtful", **hatch), autolim=False)
     if len(columns) <= MAX_WRITTEN:
-        dark = image.to_rgba(values)[..., :3] @ [0.3, 0.6, 0.1] < 0.5
+        dark = image.to_rgba(values)[..., :3] @ _LUMINANCE < 0.5
         for i, j in np.argwhere(~np.isnan(values)):
-            color = "#666666" if doubtful[i] else "white" if dark[i, j] else style.INK
-            ax.text(j, i, texts[i][j], ha="center", va="center", fontsize="small", color=color, **style.PLAIN)
+            color = "white" if dark[i, j] else style.INK
+            if doubtful[i]:
+                color = "#666666"
+            ax.text(j, i, labels[i][j], ha="center", va="center", fontsize="small", color=color, **style.PLAIN)
     style.name_ticks(ax.xaxis, columns)
     style.name_ticks(ax.yaxis, rows, doubtful)
     ax.tick_params(length=0)
@@ -45,40 +60,43 @@ def matrix(
 
 
 def density_matrix(ax: Axes, counts: np.ndarray, rows: Sequence[str], columns: Sequence[str], doubtful: Any) -> None:
-    """Draw a matrix of cells per neighbourhood."""
+    """Draw a matrix of cells per neighbourhood, coloured on a log scale."""
     logs = log_counts(counts)
     top = max(np.nan_to_num(logs).max(), 1)
-    texts = [[style.number(round(count, 2)) for count in row] for row in counts]
-    image = matrix(ax, logs, rows, columns, doubtful, texts, cmap="Blues", vmin=0, vmax=top)
-    style.density_ticks(style.colorbar(ax, image, style.UNIT.capitalize()).ax.yaxis, top)
+    labels = [[text.number(round(count, 2)) for count in row] for row in counts]
+    image = matrix(ax, logs, rows, columns, doubtful, labels, cmap="Blues", vmin=0, vmax=top)
+    bar = colorbar(ax, image, style.UNIT.capitalize())
+    style.density_ticks(bar.ax.yaxis, top)
 
 
-def centred(values: Any, least: float = 1e-12) -> Normalize:
-    """Make a colour scale that is symmetric about zero."""
-    reach = max(np.abs(np.nan_to_num(values)).max(initial=0), least)
-    return Normalize(-reach, reach)
+def symmetric_scale(values: Any, at_least: float = 1e-12) -> Normalize:
+    """Make a colour scale about zero that reaches the largest value in size, and `at_least` that far."""
+    limit = max(np.abs(np.nan_to_num(values)).max(initial=0), at_least)
+    return Normalize(-limit, limit)
 
 
-def rows_size(n_rows: int) -> tuple[float, float]:
-    """Give the inches that rows of estimates need."""
-    return 3.6, max(1.5, 0.26 * n_rows)
-
-
-def dodge(n: int) -> np.ndarray:
-    """Spread several estimates within one row."""
-    return (np.arange(n) - (n - 1) / 2) * min(0.25, 0.75 / n)
-
-
-def estimates(ax: Axes, y: Any, *values: Any, color: Any, **look: Any) -> Artist:
-    """Draw estimates with their lower and upper bounds, which need not contain them."""
-    middle, low, high = values
+def estimates(ax: Axes, y: Any, estimate: Any, lower: Any, upper: Any, *, color: Any, **look: Any) -> Artist:
+    """Draw estimates at heights `y` with their bounds, which need not contain them, and return the dots."""
     ax.locator_params("x", nbins=5)
-    ax.hlines(y, low, high, color=color, linewidth=1.6)
-    return ax.scatter(middle, y, color=color, s=26, zorder=3, **look)
+    ax.hlines(y, lower, upper, color=color, linewidth=1.6)
+    return ax.scatter(estimate, y, color=color, s=26, zorder=3, **look)
+
+
+def heldout_gains(ax: Axes, y: np.ndarray, table: pd.DataFrame, floor: float = -np.inf, **look: Any) -> Artist:
+    """Draw a table's held-out gains in percent; one below `floor` is written there, so as not to squeeze the rest."""
+    gain, error = 100 * table[["heldout_gain", "heldout_error"]].to_numpy(float).T
+    off_scale = gain < floor
+    for height, value in zip(y[off_scale], gain[off_scale], strict=True):
+        label = f"◀ {text.number(value, 2)}".replace("-", "−")
+        ax.text(floor, height, label, color=look["color"], fontsize="small", va="center")
+    gain = np.where(off_scale, np.nan, gain)
+    in_view = floor if np.isnan(gain).any() and np.isfinite(floor) else 0
+    ax.update_datalim([(in_view, 0)], updatey=False)
+    return estimates(ax, y, gain, np.maximum(gain - error, floor), gain + error, **look)
 
 
 def name_rows(ax: Axes, names: Sequence[str], doubtful: Any = (), reference: float | None = None) -> None:
-    """Name rows of estimates from the top down, and draw the value that means nothing is there."""
+    """Name rows of estimates from the top down, and draw a line at `reference`, the value that means no effect."""
     style.name_ticks(ax.yaxis, names, doubtful)
     ax.set_ylim(len(names) - 0.5, -0.5)
     if reference is not None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from math import ceil
 from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
@@ -15,6 +17,7 @@ SIZE = (3.8, 3.0)
 SQUARE = (3.8, 3.8)
 _PAD = 0.16  # inches around a panel
 _DEFAULT_SHARE = 0.77  # of a new figure that matplotlib gives to its axes
+_OUTWARD = np.array([[-1], [1]])  # the direction away from a box, at its lower and its upper corner
 
 
 @contextmanager
@@ -30,26 +33,23 @@ def panels(
     if ax is not None:
         axes = np.ravel(np.array(ax, object))
         if len(axes) != n or not all(isinstance(one, Axes) for one in axes):
-            raise ValueError(f"This plot has {n} panel{'s' * (n > 1)}. Pass as many Axes as ax, or leave it out.")
+            needed = "1 panel" if n == 1 else f"{n} panels"
+            raise ValueError(f"This plot has {needed}. Pass as many Axes as ax, or leave it out.")
         yield axes
         for one in axes:
             _shrink_to_fit(one)
         return
     import matplotlib.pyplot as plt
 
-    shape = np.array([min(n, n_columns), -(-n // n_columns)])
+    n_rows = ceil(n / n_columns)
+    n_columns = min(n, n_columns)
     layout = ConstrainedLayoutEngine(w_pad=_PAD / 2, h_pad=_PAD / 2, wspace=0, hspace=0)
-    figure = plt.figure(figsize=tuple(shape * size / _DEFAULT_SHARE), layout=layout)
+    figure = plt.figure(figsize=tuple(np.array([n_columns, n_rows]) * size / _DEFAULT_SHARE), layout=layout)
     try:
-        grid = figure.add_gridspec(shape[1], shape[0])
+        grid = figure.add_gridspec(n_rows, n_columns)
         axes = np.array([figure.add_subplot(grid[i], projection=projection) for i in range(n)], object)
         yield axes
-        margins = np.zeros((shape.prod(), 2, 2))
-        margins[:n] = [_margins(one) / figure.dpi for one in axes]
-        margins = margins.reshape(shape[1], shape[0], 2, 2)
-        around = margins[..., 0].max(axis=0).sum(), margins[..., 1].max(axis=1).sum()
-        needed = np.maximum(size, np.max([_label_lengths(one) for one in axes], axis=0) / figure.dpi)
-        figure.set_size_inches(*(shape * (needed + _PAD) + around))
+        _grow_to_fit(figure, axes, n_rows, n_columns, size)
     except BaseException:
         plt.close(figure)
         raise
@@ -73,19 +73,29 @@ def starts_row(ax: Axes) -> bool:
     return place is None or place.is_first_col()
 
 
-def _extent(ax: Axes) -> np.ndarray:
-    return (ax.get_tightbbox() or ax.bbox).get_points()
-
-
-def _margins(ax: Axes) -> np.ndarray:
-    """Measure in pixels how far labels reach past the data area: below and above, by x and y."""
-    return np.maximum((_extent(ax) - ax.bbox.get_points()) * [[-1], [1]], 0)
+def _overhang(ax: Axes, box: Bbox) -> np.ndarray:
+    """Measure in pixels how far a panel with its labels reaches past a box: ``[[left, bottom], [right, top]]``."""
+    extent = ax.get_tightbbox() or ax.bbox  # this moves 3D axes, so the box is read after it
+    return np.maximum((extent.get_points() - box.get_points()) * _OUTWARD, 0)
 
 
 def _label_lengths(ax: Axes) -> tuple[float, float]:
     """Measure in pixels how wide and tall a panel's labels need it to be, which matplotlib's layout ignores."""
-    upright = [one.yaxis.label.get_window_extent().height for one in (ax, *ax.child_axes)]
-    return max(text.get_window_extent().width for text in (ax.title, ax.xaxis.label)), max(upright)
+    width = max(text.get_window_extent().width for text in (ax.title, ax.xaxis.label))
+    height = max(one.yaxis.label.get_window_extent().height for one in (ax, *ax.child_axes))
+    return width, height
+
+
+def _grow_to_fit(figure: Figure, axes: np.ndarray, n_rows: int, n_columns: int, size: tuple[float, float]) -> None:
+    """Resize a new figure, so that each panel's data area has `size` inches with its labels and legends around it."""
+    margins: np.ndarray = np.zeros((n_rows * n_columns, 2, 2))
+    margins[: len(axes)] = [_overhang(ax, ax.bbox) / figure.dpi for ax in axes]
+    margins = margins.reshape(n_rows, n_columns, 2, 2)
+    # Each column needs the widest margins of its panels, and each row the tallest.
+    extra_width = margins[..., 0].max(axis=0).sum()
+    extra_height = margins[..., 1].max(axis=1).sum()
+    width, height = np.maximum(size, np.max([_label_lengths(ax) for ax in axes], axis=0) / figure.dpi)
+    figure.set_size_inches(n_columns * (width + _PAD) + extra_width, n_rows * (height + _PAD) + extra_height)
 
 
 def _shrink_to_fit(ax: Axes) -> None:
@@ -98,13 +108,14 @@ def _shrink_to_fit(ax: Axes) -> None:
     n_rows, n_columns = grid.get_geometry()
     if np.ptp(grid.get_width_ratios()) or np.ptp(grid.get_height_ratios()):
         return  # the user has laid the figure out by hand
-    low = place.colspan.start / n_columns, 1 - place.rowspan.stop / n_rows
-    high = place.colspan.stop / n_columns, 1 - place.rowspan.start / n_rows
-    room = figure.transSubfigure.transform([low, high]) + np.array([[3], [-3]])
-    for _ in range(3):  # legends move with the axes
-        excess = np.maximum((_extent(ax) - room) * [[-1], [1]], 0)
-        box = Bbox(ax.bbox.get_points() + excess * [[1], [-1]])
-        if not excess.any() or min(box.width, box.height) < figure.dpi / 2:
+    lower_left = (place.colspan.start / n_columns, 1 - place.rowspan.stop / n_rows)
+    upper_right = (place.colspan.stop / n_columns, 1 - place.rowspan.start / n_rows)
+    room = Bbox(figure.transSubfigure.transform([lower_left, upper_right])).padded(-3)  # clear of the next panel
+    smallest = figure.dpi / 2  # under half an inch, a panel shows nothing
+    for _ in range(3):  # legends move with the axes, so one pass is not enough
+        excess = _overhang(ax, room)
+        box = Bbox(ax.bbox.get_points() - excess * _OUTWARD)
+        if not excess.any() or min(box.width, box.height) < smallest:
             return
         ax.set_position(box.transformed(figure.transSubfigure.inverted()))
         ax.set_in_layout(True)  # so that a later tight_layout still arranges it

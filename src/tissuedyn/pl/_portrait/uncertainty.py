@@ -13,76 +13,73 @@ from tissuedyn._data.results.tables import read_points
 from tissuedyn.pl._common import style
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait.plane import Plane
+from tissuedyn.pl._portrait.points import as_xy
 from tissuedyn.tl._bootstrap import find_again
 
-_MAX_MODELS = 400  # behind a band
+_MAX_RESAMPLES = 400  # behind a band; more take time and hardly move it
 
 
-def describe(source: Source) -> tuple[list[str], list[str]]:
-    """Give the remarks and the warnings that go with any interval."""
-    if source.resamples is None:
-        return [], []
-    params = source.resamples.params
-    unit = "cells" if params["unit"] == "cells" else source.unit
-    failed = f", of which {params['n_failed']} failed" if params["n_failed"] else ""
-    remark = f"{100 * params['level']:g}% intervals from {params['n_resamples']:,} resamples of {unit}{failed}."
-    return [remark], ["Resampling cells ignores that patients differ: the intervals are too narrow."] * (
-        unit == "cells"
-    )
+def resampled_points(source: Source, dynamics: Dynamics, points: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Give the share of resamples that have each fixed point, and its bounds; all NaN without a bootstrap.
 
-
-def tracked(source: Source, model: Dynamics, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Give each of a model's fixed points its frequency, and bounds by points by types; NaN without a bootstrap."""
-    points = read_points(table, model)
-    frequency, bounds = np.full(len(table), np.nan), np.full((2, *points.counts.shape), np.nan)
-    if (resamples := source.resamples) is None or not len(table):
+    The bounds are lower and upper, by points, by types.
+    """
+    fitted = read_points(points, dynamics)
+    frequency = np.full(len(points), np.nan)
+    bounds = np.full((2, *fitted.counts.shape), np.nan)
+    resamples = source.resamples
+    if resamples is None or not len(points):
         return frequency, bounds
-    if np.array_equal(model.held, resamples.models.held, equal_nan=True):
+    if np.array_equal(dynamics.held, resamples.models.held, equal_nan=True):
         stored = source.optional("bootstrap")["fixed_points"][["frequency", "lower", "upper"]].to_numpy(float)
-        own = stored.reshape(-1, len(model.free), 3)[table.index.astype(int)]
-        return own[:, 0, 0], np.moveaxis(own[..., 1:], 2, 0)
-    found = find_again(resamples.held_as(model), points, np.ones(resamples.n, bool))  # a section has its own points
+        by_point = stored.reshape(-1, len(dynamics.free), 3)[points.index.astype(int)]
+        frequencies, lower, upper = np.moveaxis(by_point, 2, 0)
+        return frequencies[:, 0], np.array([lower, upper])
+    # Another section has points of its own, which the bootstrap did not store.
+    found = find_again(resamples.held_as(dynamics), fitted, np.ones(resamples.n, bool))
     for i, draws in enumerate(found.swapaxes(0, 1)):
         draws = draws[~np.isnan(draws[:, 0])]
         frequency[i] = len(draws) / resamples.n
-        bounds[:, i] = resamples.interval(draws, points.counts[i]) if len(draws) else np.nan
+        if len(draws):
+            bounds[:, i] = resamples.interval(draws, fitted.counts[i])
     return frequency, bounds
 
 
-def draw(ax: Axes, plane: Plane, resamples: Resamples, table: pd.DataFrame) -> list[Artist]:
-    """Add bands for the types that show an effect, and intervals for the supported points."""
-    entries = _bands(ax, plane, resamples)
-    table = table[table["supported"]]
-    frequency, bounds = tracked(plane.source, plane.dynamics, table)
-    padding = ((0, 0), (0, 2 - len(plane.names)))  # with one type, points lie at zero growth
-    at, low, high = (np.pad(part, padding) for part in (plane.locate(table), *log_counts(bounds[..., plane.order])))
-    ax.hlines(at[:, 1], low[:, 0], high[:, 0], color=style.INK, linewidth=1.2, zorder=6, label="_x_intervals")
-    ax.vlines(at[:, 0], low[:, 1], high[:, 1], color=style.INK, linewidth=1.2, zorder=6, label="_y_intervals")
+def point_intervals(ax: Axes, plane: Plane, points: pd.DataFrame) -> None:
+    """Draw each fixed point's intervals, and write by it the share of resamples that have it."""
+    frequency, bounds = resampled_points(plane.source, plane.dynamics, points)
+    positions = as_xy(plane.locate(points))
+    lower, upper = map(as_xy, log_counts(bounds[..., plane.order]))
+    x, y = positions.T
+    ax.hlines(y, lower[:, 0], upper[:, 0], color=style.INK, linewidth=1.2, zorder=6, label="_x_intervals")
+    ax.vlines(x, lower[:, 1], upper[:, 1], color=style.INK, linewidth=1.2, zorder=6, label="_y_intervals")
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
-    for position, share in zip(at, frequency, strict=True):
-        inward = np.where(position > 0.9 * plane.top, -1, 1)
+    for position, share in zip(positions, frequency, strict=True):
+        # Near the right or top edge, the label goes on the inner side.
+        at_right, at_top = position > 0.9 * plane.top
+        offset = (-8 if at_right else 8, -8 if at_top else 8)
         ax.annotate(
-            f"{share:.0%}", position, tuple(8 * inward), textcoords="offset points", fontsize="small", zorder=8,
-            bbox=box, ha="left" if inward[0] > 0 else "right", va="bottom" if inward[1] > 0 else "top",
+            f"{share:.0%}", position, offset, textcoords="offset points", fontsize="small", zorder=8,
+            bbox=box, ha="right" if at_right else "left", va="top" if at_top else "bottom",
         )  # fmt: skip
-    return entries
 
 
-def _bands(ax: Axes, plane: Plane, resamples: Resamples) -> list[Artist]:
-    grid, models = plane.grid(50 if len(plane.names) == 2 else 200), resamples.held_as(plane.dynamics)
-    members = range(min(resamples.n, _MAX_MODELS))
-    low, high = resamples.interval(
-        np.array([plane.growth(grid, models, member) for member in members]), plane.growth(grid)
-    )
+def bands(ax: Axes, plane: Plane, resamples: Resamples) -> list[Artist]:
+    """Draw a band on the nullcline or growth curve of each type that shows an effect, and return the entries."""
+    one_type = len(plane.names) == 1
+    grid = plane.grid(200 if one_type else 50)
+    models = resamples.held_as(plane.dynamics)
+    draws = np.array([plane.growth(grid, models, i) for i in range(min(resamples.n, _MAX_RESAMPLES))])
+    lower, upper = resamples.interval(draws, plane.growth(grid))
     entries: list[Artist] = []
     for axis in np.flatnonzero(plane.has_effect):
         name = plane.names[axis]
         color = plane.source.colors[name]
-        if len(plane.names) == 1:
-            ax.fill_between(grid[:, 0], 100 * low[:, 0], 100 * high[:, 0], color=color, alpha=0.18, linewidth=0)
+        if one_type:
+            ax.fill_between(grid[:, 0], 100 * lower[:, 0], 100 * upper[:, 0], color=color, alpha=0.18, linewidth=0)
         else:
             # Between -1 and 1 where the interval of growth holds zero, and smooth even where the band is thin.
-            place = ((high + low) / (high - low + 1e-300))[..., axis]
-            ax.contourf(grid[..., 0], grid[..., 1], place, [-1, 1], colors=[color], alpha=0.16, zorder=1.5)
+            from_zero = ((upper + lower) / (upper - lower + 1e-300))[..., axis]
+            ax.contourf(grid[..., 0], grid[..., 1], from_zero, [-1, 1], colors=[color], alpha=0.16, zorder=1.5)
         entries.append(Patch(color=color, alpha=0.2, linewidth=0, label=f"{name} interval"))
     return entries

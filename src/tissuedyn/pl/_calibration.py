@@ -1,0 +1,106 @@
+"""Predicted rates set against those of held-out patients."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from tissuedyn._core.fit.significance import ALPHA
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results.fits import table_name
+from tissuedyn.pl._common import figure, style, text
+from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.legends import legend, legend_entry
+from tissuedyn.pl._common.notes import REVERSED_RATES, error_bar_remark, notes
+from tissuedyn.pl._common.source import Source
+from tissuedyn.tl._goodness import calibration_table
+
+
+@plot_docs
+def calibration(
+    data: Data,
+    cell_types: str | Sequence[str] | None = None,
+    *,
+    rate: Literal["division", "death", "state"] = "division",
+    key: str = "osdr",
+    table_key: str | None = None,
+    ax: figure.Panels = None,
+) -> np.ndarray:
+    """Draw observed against predicted rates in bins of held-out cells, beside shuffled labels: a panel per type.
+
+    If :func:`tissuedyn.tl.calibration` has not run, the bins are computed and not stored.
+
+    Parameters
+    ----------
+    {fitted}
+    {populations}
+    rate
+        Division, death from a marker, or the states' shares.
+    {key}
+    {table_key}
+    {axes}
+
+    Returns
+    -------
+    An array of axes.
+
+    Examples
+    --------
+    >>> td.pl.calibration(adata)[0].get_xlabel()
+    'Predicted division (%)'
+    """
+    checks.require_option(rate, ("division", "death", "state"), "rate")
+    source, fit = Source.fitted(data, key, table_key)
+    summary = source.optional(table_name(rate, "summary"))
+    if summary is None:
+        remedy = "Fit with death=<column>" if rate == "death" else "Count with state_key and fit again"
+        raise ValueError(f"This fit has no {rate} regression. {remedy}.")
+    table = source.optional("calibration")
+    if table is None:
+        table = calibration_table(fit)
+    by_population = source.by_subject(table[table["rate"] == rate], cell_types)
+    quantity = "share" if rate == "state" else rate
+    with figure.panels(ax, len(by_population), (2.5, 2.5)) as axes:
+        for panel, (name, bins) in zip(axes, by_population.items(), strict=True):
+            references = _draw_bins(panel, bins, source.colors[name])
+            style.label(panel, f"Predicted {quantity} (%)", f"Observed {quantity} (%)", name)
+            _add_notes(panel, source, summary, name, bins)
+        held_out = legend_entry("Held-out cells", marker="o", markersize=4, linestyle="", color=style.INK)
+        legend(figure.top_right(axes), [held_out, *references], error_bar_remark(source))
+    return axes
+
+
+def _draw_bins(ax: Axes, bins: pd.DataFrame, color: str) -> list[Artist]:
+    """Draw one population's bins, and return the legend's entries for what they are set against."""
+    predicted, observed, error, shuffled = 100 * bins[["predicted", "observed", "error", "shuffled"]].to_numpy().T
+    top = 1.05 * max(predicted.max(), (observed + np.nan_to_num(error)).max(), shuffled.max(), 0.01)
+    references: list[Artist] = [
+        *ax.plot([0, top], [0, top], color=style.INK, linewidth=0.8, linestyle="--", label="Perfect prediction"),
+        *ax.plot(predicted, shuffled, "x", color=style.DOUBT, markersize=4, label="Shuffled labels"),
+    ]
+    ax.vlines(predicted, observed - error, observed + error, color=color, linewidth=1)
+    ax.plot(predicted, observed, "o", color=color, markersize=4, label="Held-out cells")
+    ax.set(xlim=(0, top), ylim=(0, top))
+    return references
+
+
+def _add_notes(ax: Axes, source: Source, summary: pd.DataFrame, population: str, bins: pd.DataFrame) -> None:
+    """Write a population's held-out gain and p-value under its panel, with an alert for each that fails."""
+    if population not in summary.index:  # the state that the others are fitted against
+        notes(ax, ["The rest of its type: the other states' tests and warnings hold for it too."])
+        return
+    gain, pvalue = summary.loc[population, ["heldout_gain", "pvalue"]]
+    score = "A constant rate" if np.isnan(gain) else f"Held-out gain {text.number(100 * gain, 2)}%"
+    remarks = [f"{score}, {text.pvalue(pvalue)}."]
+    if bins["observed"].iloc[-1] < bins["observed"].iloc[0]:
+        remarks.append(REVERSED_RATES)
+    alerts = []
+    if not pvalue < ALPHA:
+        alerts.append(f"No effect shown across {source.unit}.")
+    if gain <= 0:
+        alerts.append("No better than a constant rate.")
+    notes(ax, remarks, alerts)

@@ -1,0 +1,80 @@
+"""Where each patient is heading."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results.tables import point_names, read_points
+from tissuedyn._data.store.names import escape
+from tissuedyn.pl._common import figure, style
+from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.legends import legend
+from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.source import Source
+from tissuedyn.pl._portrait import attractors
+from tissuedyn.pl._portrait.plane import density_axes
+from tissuedyn.pl._portrait.points import log_columns
+
+_SMALLEST_VIEW = 0.5  # doublings up and down, so that a negligible change looks negligible
+
+
+@plot_docs
+def patient_table(
+    data: Data,
+    cell_types: str | Sequence[str] | None = None,
+    *,
+    key: str = "osdr",
+    table_key: str | None = None,
+    ax: figure.Panels = None,
+) -> np.ndarray:
+    """Draw each patient's forecast change against their density, coloured by attractor: a panel per type.
+
+    For survival curves, pass the table itself to lifelines.
+
+    Parameters
+    ----------
+    {analysed}
+    cell_types
+        The types to show, by default all.
+    {key}
+    {table_key}
+    {axes}
+
+    Returns
+    -------
+    An array of axes.
+
+    Examples
+    --------
+    >>> td.tl.patient_table(adata)
+    >>> td.pl.patient_table(adata).shape
+    (2,)
+    """
+    source, patients = Source.with_analysis(data, "patient_table", key, table_key)
+    types = source.model.cell_types
+    names = checks.known_names(types if cell_types is None else cell_types, types, "modelled types")
+    color_of = _attractor_colors(source)
+    colors = [color_of.get(attractor, attractors.UNSETTLED_COLOR) for attractor in patients["attractor"]]
+    with figure.panels(ax, len(names), (2.8, 2.8)) as axes:
+        for panel, name in zip(axes, names, strict=True):
+            density = log_columns(patients, [f"{name}_density"])
+            change = patients[escape(f"{name}_change")]
+            entries = attractors.scatter(panel, np.column_stack((density, change)), patients, colors)
+            panel.axhline(0, color=style.DOUBT, linewidth=0.8, linestyle="--")
+            panel.update_datalim([(0, -_SMALLEST_VIEW), (0, _SMALLEST_VIEW)], updatex=False)
+            panel.autoscale_view()
+            density_axes(panel, [name], density.max(axis=0) + 0.5)
+            style.label(panel, y="Forecast change (doublings)")
+            notes(panel, alerts=source.doubts([name]))
+        legend(figure.top_right(axes), entries, "Patients")
+    return axes
+
+
+def _attractor_colors(source: Source) -> dict[str, str]:
+    """Map each fixed point's name to the colour that it has in other plots."""
+    dynamics = source.model._dynamics
+    points = source.fixed_points()
+    names = point_names(dynamics, read_points(points, dynamics).counts)
+    return dict(zip(names, attractors.colors(points), strict=True))

@@ -1,0 +1,51 @@
+"""Colour and name starts, images and patients by the fixed point at which they settle."""
+
+from collections.abc import Sequence
+from textwrap import fill, shorten
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from tissuedyn.pl._portrait.points import surest_first
+from tissuedyn.tl._landscape import UNSETTLED
+
+UNSETTLED_COLOR = "white"
+
+# Tol's light palette, so that a basin is not taken for a cell type.
+_COLORS = ("#77aadd", "#eedd88", "#44bb99", "#ffaabb", "#bbcc33", "#ee8866", "#99ddff", "#aaaa00")
+_GREYS = ("#c8c8c8", "#8f8f8f", "#e6e6e6", "#6a6a6a")
+
+
+def colors(points: pd.DataFrame) -> list[str]:
+    """Give each row of a fixed-point table a colour, or a grey if it is unsupported; stable points choose first."""
+    chosen = []
+    for rank, supported in zip(surest_first(points).argsort(), points["supported"], strict=True):
+        palette = _COLORS if supported else _GREYS
+        chosen.append(palette[rank % len(palette)])
+    return chosen
+
+
+def label(attractor: str, supported: bool, n: int | None = None) -> str:
+    """Name an attractor in a legend, with the number `n` of rows that reach it."""
+    special = {UNSETTLED: "Does not settle", "empty": "All types die out"}
+    name = fill(shorten(special.get(attractor, f"Ends at {attractor}"), 110, placeholder=" …"), 44)
+    details = [] if n is None else [f"n = {n}"]
+    if attractor != UNSETTLED and not supported:
+        details.append("unsupported")
+    return f"{name}\n({', '.join(details)})" if details else name
+
+
+def scatter(ax: Axes, positions: np.ndarray, table: pd.DataFrame, row_colors: Sequence[str]) -> list[Artist]:
+    """Dot the rows of a table with ``attractor`` and ``supported``, and return the entries, the commonest first."""
+    entries: list[Artist] = []
+    attractors = table["attractor"].astype(object)
+    for attractor, n in attractors.value_counts().items():
+        rows = np.flatnonzero(attractors == attractor)
+        supported = table["supported"].iloc[rows[0]]
+        look: dict[str, Any] = {"marker": "o", "s": 22} if supported else {"marker": "D", "s": 14}
+        look |= {"color": row_colors[rows[0]], "label": label(str(attractor), supported, n)}
+        entries.append(ax.scatter(*positions[rows].T, edgecolor="#555555", linewidth=0.4, zorder=3, **look))
+    return entries

@@ -1,0 +1,87 @@
+"""Draw a whole portrait: its layers, its fixed points and its notes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from tissuedyn.pl._common import text
+from tissuedyn.pl._common.notes import bootstrap_notes, held_remarks, notes
+from tissuedyn.pl._portrait import layers, uncertainty
+from tissuedyn.pl._portrait.plane import Plane
+from tissuedyn.pl._portrait.points import as_xy, mark_points, unsupported_remarks
+
+_FLAT = 0.05  # of the division rate; growth that varies less than this places no nullcline
+_SMALLEST_WRITTEN_VIEW = 5  # log2 units, or 31 cells, for a model whose only fixed points lie near zero
+
+
+def with_fixed_points(plane: Plane) -> tuple[Plane, pd.DataFrame]:
+    """Give a plane widened to its fixed points, and their table. Without data, they are all that sets the scale."""
+    points = plane.model.fixed_points()
+    positions = plane.locate(points)
+    if plane.model._evidence is None:
+        corner = np.full(len(plane.names), max(positions.max(), _SMALLEST_WRITTEN_VIEW))
+        return plane.reaching(corner, margin=1.5), points
+    return plane.reaching(positions), points
+
+
+def draw(
+    ax: Axes, plane: Plane, points: pd.DataFrame, remarks: Sequence[str] = (), alerts: Sequence[str] = ()
+) -> list[Artist]:
+    """Draw a portrait with its own notes and the given ones, and return the entries of its legend."""
+    source = plane.source
+    in_view = (plane.locate(points) <= plane.top).all(axis=1)
+    shown = points[in_view]
+    alerts = [*source.doubts(plane.names), *_flat_rate_alerts(plane), *alerts]
+    remarks = [*held_remarks(plane.model.held), *remarks, *unsupported_remarks(shown)]
+    if source.fit is not None and source.fit.params.death is None and source.fit.params.death_key is None:
+        remarks.append("Assumes a steady state: death is mean division.")
+
+    if len(plane.names) == 1:
+        entries = layers.growth_curve(ax, plane) + layers.cell_histogram(ax, plane)
+    else:
+        entries = layers.cells(ax, plane) + layers.flow(ax, plane)
+        entries += layers.nullcline(ax, plane, 0) + layers.nullcline(ax, plane, 1)
+        remarks.append(_speed_remark(plane))
+    entries += mark_points(ax, shown, as_xy(plane.locate(shown)))
+
+    if source.resamples is not None and plane.has_effect.any():
+        entries += uncertainty.bands(ax, plane, source.resamples)
+        uncertainty.point_intervals(ax, plane, shown[shown["supported"]])
+        interval_remarks, interval_alerts = bootstrap_notes(source)
+        remarks += interval_remarks
+        alerts += interval_alerts
+        if points["supported"].any():
+            remarks.append("By a point: the share of resamples that have it.")
+
+    if plane.model._evidence is not None and not plane.backed(plane.grid(24)).any():
+        alerts.append("Too few cells lie near this view: all of it is extrapolation.")
+    if not in_view.all():
+        remarks.append(f"Fixed points beyond the limits: {(~in_view).sum()}.")
+    plane.frame(ax)
+    notes(ax, remarks, alerts)
+    return entries
+
+
+def _speed_remark(plane: Plane) -> str:
+    """Say how fast the flow is, which streamlines do not show: at the cells, or without any over the whole view."""
+    cells = plane.cells()
+    growth = np.nan_to_num(plane.growth(cells if len(cells) else plane.grid(12)))
+    return f"Median net growth or loss: {text.number(100 * np.median(np.abs(growth)), 2)}% per step."
+
+
+def _flat_rate_alerts(plane: Plane) -> list[str]:
+    """Warn of types that pass the test, but whose fitted rates are so flat that their nullcline means little."""
+    cells = plane.cells()
+    if not len(cells):
+        return []
+    division, death = plane.dynamics.without_crowding().mean_rates(plane.counts(cells))
+    low, high = np.quantile(division - death, [0.05, 0.95], axis=0)
+    variation = (high - low) / (division.mean(axis=0) + 1e-300)
+    return [
+        f"The fitted rates of {name} vary by only {text.number(100 * share, 1)}% over these cells."
+        for name, share, has_effect in zip(plane.names, variation[plane.order], plane.has_effect, strict=True)
+        if has_effect and share < _FLAT
+    ]
