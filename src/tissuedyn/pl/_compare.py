@@ -15,12 +15,14 @@ from tissuedyn.pl._common import charts, figure, forecasts, style, text
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.options import refuse_given, refuse_y_of_one_type
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._common.strata import Stratum, read_strata
 from tissuedyn.pl._portrait import comparison
 
 Kind = Literal["forecast", "null", "roc", "coefficients", "portraits"]
 
+_DEFAULT_HOURS = 6
 _MAX_COEFFICIENTS = 10  # rows that fit a panel
 
 
@@ -32,7 +34,7 @@ def compare(
     x: str | None = None,
     y: str | None = None,
     hold: Mapping[str, float] | None = None,
-    hours_per_step: float | None = 6,
+    hours_per_step: float | None = _DEFAULT_HOURS,
     key: str = "osdr",
     table_key: str | None = None,
     ax: figure.Panels = None,
@@ -77,9 +79,16 @@ def compare(
     kinds = [kind] if isinstance(kind, str) else list(kind)
     for name in kinds:
         checks.require_option(name, get_args(Kind), "kind")
+    if "forecast" not in kinds:
+        refuse_given("no forecast is drawn", "add 'forecast' to kind", hours_per_step=hours_per_step != _DEFAULT_HOURS)
+    if "portraits" not in kinds:
+        refuse_given(
+            "no portraits are drawn", "add 'portraits' to kind", x=x is not None, y=y is not None, hold=hold is not None
+        )
     strata = read_strata(data, "compare", key, table_key)
     if "portraits" in kinds:
         pooled = comparison.pooled_plane(strata[0], x, y, hold)
+        refuse_y_of_one_type(pooled.names, y)
     per_stratum = sum(3 if name == "portraits" else 1 for name in kinds)
     with figure.panels(ax, per_stratum * len(strata), (3.3, 3.1), n_columns=min(per_stratum, 4)) as axes:
         unused = iter(axes)

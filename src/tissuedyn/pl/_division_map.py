@@ -12,6 +12,7 @@ from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import colorbar
 from tissuedyn.pl._common.notes import held_remarks, notes
+from tissuedyn.pl._common.options import refuse_y_of_one_type
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import layers
 from tissuedyn.pl._portrait.plane import Plane
@@ -58,6 +59,7 @@ def division_map(
     source, fit = Source.fitted(data, key, table_key)
     result = _read_or_compute(source, fit, x, y)
     names = list(result["cell_types"])
+    refuse_y_of_one_type(names, y)
     grid = np.asarray(result["grid"])
     plane = Plane.of(source, names[0], names[1] if len(names) > 1 else None, None)
     with figure.panels(ax, len(names), (3.0, 3.0)) as axes:

@@ -13,6 +13,7 @@ from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.notes import held_remarks, notes
+from tissuedyn.pl._common.options import refuse_y_of_one_type
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import attractors
 from tissuedyn.pl._portrait.plane import density_axes
@@ -55,6 +56,7 @@ def fates(
     source, result = Source.with_analysis(data, "fates", key, table_key)
     types = [unescape(name) for name in result["compositions"].columns]
     names = checks.chosen_axes(types, x, y)
+    refuse_y_of_one_type(names, y)
     points = result["fixed_points"]
     fate = result["images"]["point"].to_numpy()  # a row of `points`, or -1 for an image that does not settle
     reached = points.iloc[np.unique(fate[fate >= 0])]

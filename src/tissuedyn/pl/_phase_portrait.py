@@ -15,6 +15,7 @@ from tissuedyn._model import Model
 from tissuedyn.pl._common import figure
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
+from tissuedyn.pl._common.options import refuse_y_of_one_type
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import overlays, portrait
 from tissuedyn.pl._portrait.plane import Plane
@@ -74,6 +75,7 @@ def phase_portrait(
     >>> ax = td.pl.phase_portrait(td.datasets.circuit("threshold"), color="basins")
     """
     plane = Plane.of(Source.read(data, key, table_key), x, y, hold)
+    refuse_y_of_one_type(plane.names, y)
     if len(plane.names) == 1 and any(extra is not None for extra in (color, paths, cells)):
         raise ValueError("color, paths and cells need two types that change. Leave them out, or model a second type.")
     if color is not None:

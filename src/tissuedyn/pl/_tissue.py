@@ -10,8 +10,10 @@ from tissuedyn._data.read.containers import Data, table
 from tissuedyn._data.results.simulated import Frames
 from tissuedyn.pl._common import cells, figure, thinning
 from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.options import refuse_given
 from tissuedyn.pl._common.scenes import is_simulation, simulated_scenes, snapshot_scenes
 
+_DEFAULT_KEY = "neighborhood"
 _MAX_PANELS = 48  # more are too small to read on a page
 _N_COLUMNS = 4  # also the default number of times, which so fill one row
 _MAX_TIMES_IN_ROW = 6  # up to here, each image gets a row with all its times
@@ -26,7 +28,7 @@ def tissue(
     replicate: int = 0,
     color: str = "cell_type",
     hours_per_step: float | None = None,
-    key: str = "neighborhood",
+    key: str = _DEFAULT_KEY,
     table_key: str | None = None,
     ax: figure.Panels = None,
 ) -> Axes | np.ndarray:
@@ -48,7 +50,7 @@ def tissue(
         ``"cell_type"``, ``"state"``, or a column of labels in ``obs``, such as ``"dividing"``.
     {hours}
     key
-        The neighbourhoods, which know the images, their unit and their outlines.
+        The neighbourhoods of your own cells, which know the images, their unit and their outlines.
     {table_key}
     {axes}
 
@@ -66,11 +68,17 @@ def tissue(
     """
     adata = table(data, table_key)
     if is_simulation(adata):
+        refuse_given("a simulation has its own outlines", "pass your own cells", key=key != _DEFAULT_KEY)
         frames = Frames.read(adata, "data")
         scenes, coloring = simulated_scenes(frames, images, _choose_times(frames, times), replicate, color)
     else:
-        if times is not None:
-            raise ValueError("These cells are a snapshot, without times. Run sim.tissue first, and pass its result.")
+        refuse_given(
+            "these cells are a snapshot",
+            "pass a result of sim.tissue",
+            times=times is not None,
+            replicate=replicate != 0,
+            hours_per_step=hours_per_step is not None,
+        )
         scenes, coloring = snapshot_scenes(adata, images, color, key)
     checks.within_limit(len(scenes), _MAX_PANELS, "panels", "Choose fewer images or times.")
     n_times = len({scene.time for scene in scenes})

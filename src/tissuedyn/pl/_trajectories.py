@@ -16,10 +16,12 @@ from tissuedyn.pl._common import figure, forecasts, style, thinning
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.options import refuse_given
 from tissuedyn.pl._common.source import state_colors
 from tissuedyn.pl._portrait import overlays
 from tissuedyn.pl._portrait.plane import density_axes
 
+_DEFAULT_BAND = 0.9
 _FEWEST_FOR_BAND = 5  # the quantiles of fewer trajectories say less than the trajectories themselves
 _MAX_TIMES = 1_000  # more than a panel has pixels across
 
@@ -30,7 +32,7 @@ def trajectories(
     cell_types: str | Sequence[str] | None = None,
     *,
     kind: Literal["time", "path"] = "time",
-    band: float | None = 0.9,
+    band: float | None = _DEFAULT_BAND,
     hours_per_step: float | None = None,
     table_key: str | None = None,
     ax: Axes | None = None,
@@ -49,7 +51,8 @@ def trajectories(
     band
         The share of the trajectories that the band around their median holds. It shows how starts and
         replicates differ, not how sure the fit is: for that, see :func:`bootstrap`. With None, or fewer than five
-        trajectories, each is drawn, which also shows if they part towards different fixed points.
+        trajectories, each is drawn, which also shows if they part towards different fixed points. With
+        so few, a share other than the default is an error.
     {hours}
     {table_key}
     {ax}
@@ -77,15 +80,25 @@ def trajectories(
     densities = paths.of(names)
     alerts = _early_end_alerts(densities) + doubts(adata)
     if kind == "path":
+        refuse_given(
+            "paths have no time axis",
+            "use kind='time'",
+            band=band != _DEFAULT_BAND,
+            hours_per_step=hours_per_step is not None,
+        )
         return _draw_paths(ax, names, log_counts(densities), alerts)
 
     if band is not None:
         band = checks.number(band, "band", high=1, strict=True)
+    too_few = len(densities) < _FEWEST_FOR_BAND
+    if too_few:
+        cause = f"a band needs {_FEWEST_FOR_BAND} trajectories, not {len(densities)}"
+        refuse_given(cause, "simulate more starts or replicates", band=band not in (None, _DEFAULT_BAND))
     steps = thinning.evenly(len(paths.times), _MAX_TIMES)
     times = forecasts.shown_times(paths.times[steps], hours_per_step)
     looks = _looks(paths, names)
     with figure.panel(ax) as ax:
-        if band is None or len(densities) < _FEWEST_FOR_BAND:
+        if band is None or too_few:
             entries, remarks = _draw_lines(ax, times, densities[:, steps], looks)
         else:
             entries, remarks = _draw_bands(ax, times, densities[:, steps], looks, band)
