@@ -11,8 +11,11 @@ import numpy as np
 from tissuedyn._core.base.scales import log_counts
 
 MIN_IMAGES = 30
-_GRID = 40
+_GRID = 40  # points per axis
+_MARGIN = 2  # bandwidths by which the grid extends beyond the images
+_LEAST_SPREAD = 0.05  # log2 units; gives a type that hardly varies a bandwidth too
 _WIDENING = 1.5  # on Scott's rule, as second derivatives need more smoothing than a density
+_TINY = 1e-300  # stands in for a divisor of zero
 
 
 class Balance(NamedTuple):
@@ -29,38 +32,64 @@ class Balance(NamedTuple):
 
 def balance(counts: np.ndarray, velocity: np.ndarray, bandwidth: float | None = None) -> Balance:
     """Fit sigma on one or two types, given each image's densities and their change per step."""
-    logs, (n_images, n_axes) = log_counts(counts), counts.shape
-    scott = np.maximum(logs.std(axis=0), 0.05) * n_images ** (-1 / (n_axes + 4))
-    width = _WIDENING * scott if bandwidth is None else np.full(n_axes, bandwidth)
-    grid = np.linspace(logs.min(axis=0) - 2 * width, logs.max(axis=0) + 2 * width, _GRID, axis=1)
-    offset = (grid - logs[..., None]) / width[:, None]
-    kernel = np.exp(-(offset**2) / 2)
-    first, second = -offset / width[:, None] * kernel, (offset**2 - 1) / width[:, None] ** 2 * kernel
-    stretch = (1 / (np.log(2) * (1 + counts)))[..., None]  # of the log scale; Ito's lemma adds the first derivative
-    along = velocity[..., None] * stretch * first, (counts[..., None] * stretch) ** 2 * (second + np.log(2) * first)
+    n_images, n_axes = counts.shape
+    logs = log_counts(counts)
+    width = _default_bandwidth(logs) if bandwidth is None else np.full(n_axes, bandwidth)
+    grid = np.linspace(logs.min(axis=0) - _MARGIN * width, logs.max(axis=0) + _MARGIN * width, _GRID, axis=1)
+    density, drift, diffusion = _terms(counts, velocity, grid, width)
 
-    def on_grid(term: np.ndarray) -> np.ndarray:
-        if n_axes == 1:
-            return term[:, 0]
-        pairs = np.stack((term[:, 0], kernel[:, 0]), axis=2) @ np.stack((kernel[:, 1], term[:, 1]), axis=1)
-        return pairs.reshape(n_images, -1)
-
-    drift, diffusion = map(on_grid, along)
-    density = on_grid(kernel).mean(axis=0)
-    peak = density.max() / n_axes
-
-    def product(a: np.ndarray, b: np.ndarray) -> float:
-        """Multiply two mean maps without each image's product with itself, which is noise and would bias the fit."""
-        return (a.sum(axis=0) @ b.sum(axis=0) - np.vdot(a, b)) / (n_images * (n_images - 1))
-
-    variance = max(product(drift, diffusion), 0) / max(product(diffusion, diffusion), 1e-300)
+    # Least squares for drift = sigma^2 * diffusion.
+    variance = max(_product(drift, diffusion), 0) / max(_product(diffusion, diffusion), _TINY)
     residual = variance * diffusion - drift
-    total = max(np.square(drift.mean(axis=0)).sum(), 1e-300)
-    maps = density / density.max(), drift.mean(axis=0) / peak, residual.mean(axis=0) / peak
+
+    mean_density, mean_drift, mean_residual = density.mean(axis=0), drift.mean(axis=0), residual.mean(axis=0)
+    total = max(np.square(mean_drift).sum(), _TINY)
+    peak = mean_density.max() / n_axes  # the sum over axes has counted the density once for each
+    shape = (_GRID,) * n_axes
     return Balance(
-        float(np.sqrt(variance)),
-        float(1 - np.square(residual.mean(axis=0)).sum() / total),
-        float(residual.var(axis=0, ddof=1).sum() / n_images / total),
-        grid,
-        *(values.reshape((_GRID,) * n_axes) for values in maps),
+        sigma=float(np.sqrt(variance)),
+        explained=float(1 - np.square(mean_residual).sum() / total),
+        sampling_noise=float(residual.var(axis=0, ddof=1).sum() / n_images / total),
+        grid=grid,
+        density=(mean_density / mean_density.max()).reshape(shape),
+        drift=(mean_drift / peak).reshape(shape),
+        residual=(mean_residual / peak).reshape(shape),
     )
+
+
+def _default_bandwidth(logs: np.ndarray) -> np.ndarray:
+    """Choose a bandwidth for each axis by Scott's rule, widened."""
+    n_images, n_axes = logs.shape
+    scott = np.maximum(logs.std(axis=0), _LEAST_SPREAD) * n_images ** (-1 / (n_axes + 4))
+    return _WIDENING * scott
+
+
+def _terms(
+    counts: np.ndarray, velocity: np.ndarray, grid: np.ndarray, width: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Compute each image's part of the density, the drift and the diffusion, each as images by grid points."""
+    offset = (grid - log_counts(counts)[..., None]) / width[:, None]  # images by axes by points
+    kernel = np.exp(-(offset**2) / 2)
+    slope = -offset / width[:, None] * kernel
+    curvature = (offset**2 - 1) / width[:, None] ** 2 * kernel
+    logs_per_cell = (1 / (np.log(2) * (1 + counts)))[..., None]
+    drift = velocity[..., None] * logs_per_cell * slope
+    # On the log scale, Ito's lemma adds the slope.
+    diffusion = (counts[..., None] * logs_per_cell) ** 2 * (curvature + np.log(2) * slope)
+    return _sum_over_axes(kernel, kernel), _sum_over_axes(drift, kernel), _sum_over_axes(diffusion, kernel)
+
+
+def _sum_over_axes(term: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    """Spread a term over the whole grid: in two dimensions, ``term(x) kernel(y) + kernel(x) term(y)``."""
+    n_images, n_axes, _ = term.shape
+    if n_axes == 1:
+        return term[:, 0]
+    along_x = np.stack((term[:, 0], kernel[:, 0]), axis=2)
+    along_y = np.stack((kernel[:, 1], term[:, 1]), axis=1)
+    return (along_x @ along_y).reshape(n_images, -1)
+
+
+def _product(a: np.ndarray, b: np.ndarray) -> float:
+    """Multiply two mean maps without each image's product with itself, which is noise and would bias the fit."""
+    n_images = len(a)
+    return (a.sum(axis=0) @ b.sum(axis=0) - np.vdot(a, b)) / (n_images * (n_images - 1))

@@ -1,4 +1,7 @@
-"""Find and class the compositions at which nothing changes."""
+"""Find and class the compositions at which nothing changes.
+
+A face is the set of compositions in which the same types are present. Distances are in ``log2(1 + count)``.
+"""
 
 from itertools import combinations
 from typing import NamedTuple
@@ -8,6 +11,7 @@ import numpy as np
 from tissuedyn._core.base.scales import log_counts, raw_counts, spread_points
 from tissuedyn._core.model.dynamics import ZERO_RATE, Dynamics
 from tissuedyn._core.model.integration import integrate
+from tissuedyn._core.model.roots import growth_and_slopes, solve
 
 EXHAUSTIVE_TYPES = 10
 """Types up to which every face is searched; there are two to the power of their number."""
@@ -15,10 +19,25 @@ EXHAUSTIVE_TYPES = 10
 SETTLED = 1e5
 """Steps after which a trajectory is taken to have reached its attractor."""
 
-_STARTS = 20_000
-_PATIENCE = 10  # steps against a wall, or far from any root, after which a start is given up
+_SLOPE_WIDTH = 1e-6
 _DEGENERATE = 1e-5  # the relative precision of slopes taken by differences
-_SAME_POINT = 1e-3  # log2 units
+_SAME_POINT = 1e-3  # roots this close are one point
+
+_STARTS = 20_000  # shared among the faces
+_STARTS_PER_AXIS = 40  # on a face of one type; more types get this times their number squared
+_FEWEST_STARTS, _MOST_STARTS = 12, 400  # per face
+_FLOWS = 32  # trajectories whose ends serve as further starts
+_TYPICAL_FLOWS = 24  # of these, the ones that begin at compositions seen in the data
+_FLOW_STEPS = 3_000
+_TRACES = (1e-4, 0.1)  # counts below which a type may be dying out; each is tried as the cutoff
+_SEED = 0.1  # a little of a type, so that a start does not lie on the face without it
+_TRACKING_STARTS = 9  # around each point, in each member
+
+_RATE_PROBES = 200  # compositions at which the fastest rate is sought
+_USUAL_RATE = 0.02  # per step; a slower model is run for longer in proportion
+_SLOWEST_RATE = 1e-9  # keeps that time finite for a neutral model
+_FIRST_SPAN = 250.0  # steps before the first look at where trajectories are; each later span is twice as long
+_ARRIVED = 0.05  # a trajectory this close to an attractor has reached it
 
 
 class FixedPoints(NamedTuple):
@@ -29,112 +48,43 @@ class FixedPoints(NamedTuple):
     eigenvalue: np.ndarray
 
 
-def _slopes(
-    model: Dynamics, logs: np.ndarray, axes: np.ndarray, width: np.ndarray, member: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Compute all types' growth, and the slopes among each row's `axes` by differences over `width`."""
-    n_points, n_axes = axes.shape
-    probes = np.repeat(logs[:, None], n_axes + 1, axis=1)
-    probes[np.arange(n_points)[:, None], np.arange(1, n_axes + 1), axes] += width[:, None]
-    growth = model.growth(raw_counts(probes).reshape(-1, logs.shape[1]), np.repeat(member, n_axes + 1))
-    growth = np.nan_to_num(growth, nan=-1).reshape(probes.shape)
-    change = np.take_along_axis(growth[:, 1:] - growth[:, :1], axes[:, None], axis=2)
-    return growth[:, 0], change.transpose(0, 2, 1) / width[:, None, None]
-
-
-def _by_face_size(present: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    sizes = present.sum(axis=1)
-    groups = [(np.flatnonzero(sizes == size), size) for size in np.unique(sizes)]
-    return [(rows, np.nonzero(present[rows])[1].reshape(len(rows), size)) for rows, size in groups]
-
-
-def solve(model: Dynamics, starts: np.ndarray, member: np.ndarray | int = 0) -> np.ndarray:
-    """Run a damped secant method from each start, keeping its absent types absent; NaN where it finds nothing."""
-    top = log_counts(model.limits[model.free])
-    logs, found = log_counts(starts), np.full(starts.shape, np.nan)
-    member = np.broadcast_to(member, len(starts))
-    found[~starts.any(axis=1)] = 0
-    for rows, axes in _by_face_size(starts > 0):
-        trust, last, setbacks = np.ones(len(rows)), np.full(axes.shape, 0.2), np.zeros(len(rows))
-        for _ in range(60 if axes.shape[1] else 0):
-            width = np.clip(np.abs(last).max(axis=1) / 4, 1e-7, None)
-            growth, slopes = _slopes(model, logs[rows], axes, width, member[rows])
-            steepness = np.abs(slopes).max(axis=2)
-            flat = steepness < ZERO_RATE
-            steepness[flat] = 1
-            system = slopes / steepness[..., None] + 1e-11 * np.eye(axes.shape[1])
-            residual = np.take_along_axis(growth, axes, axis=1) / steepness
-            step = -np.linalg.solve(system, residual[..., None])[..., 0]
-            length = np.abs(step).max(axis=1)
-            trust[(step * last).sum(axis=1) < -0.25 * trust**2] /= 2  # jumped back over a root
-            before = logs[rows[:, None], axes]
-            after = np.clip(before + step * np.minimum(1, trust / (length + 1e-300))[:, None], 0, top[axes])
-            logs[rows[:, None], axes], last = after, after - before
-            lost = flat.any(axis=1) | (np.abs(last).max(axis=1) < 1e-6 * np.minimum(length, trust))
-            setbacks += ((after == 0) | (after == top[axes])).any(axis=1) | (length > 4 * trust)
-            lost |= setbacks > _PATIENCE
-            done = (length < 1e-8) & ~flat.any(axis=1)
-            inside = done & (after > 1e-6).all(axis=1)
-            found[rows[inside]] = raw_counts(logs[rows[inside]])
-            going = ~done & ~lost
-            rows, axes, trust, last, setbacks = (values[going] for values in (rows, axes, trust, last, setbacks))
-            if not len(rows):
-                break
-    return found
-
-
 def classify(model: Dynamics, points: np.ndarray, member: np.ndarray | int = 0) -> FixedPoints:
     """Class points by the Jacobian, whose eigenvalues are the absent types' growth and those of the face."""
-    (n_points, n_types), present = points.shape, points > 0
-    axes, member = np.broadcast_to(np.arange(n_types), points.shape), np.broadcast_to(member, n_points)
-    growth, slopes = _slopes(model, log_counts(points), axes, np.full(n_points, 1e-6), member)
-    slopes, invasion = slopes * present[:, None], np.eye(n_types) * np.where(present, 0, growth)[:, None]
-    eigenvalues = np.linalg.eigvals(invasion + points[:, :, None] * slopes / (np.log(2) * (1 + points[:, None])))
-    # Each type is judged on its own scale, so that a slow type is not taken for a neutral one.
-    balance = slopes + invasion
-    balance /= np.maximum(np.abs(balance).max(axis=2, keepdims=True), ZERO_RATE / _DEGENERATE)
-    singular = np.linalg.svd(balance, compute_uv=False)[:, -1] < _DEGENERATE
-    real, doubt = eigenvalues.real, _DEGENERATE * np.abs(eigenvalues)
+    n_points, n_types = points.shape
+    present = points > 0
+    growth, slopes = growth_and_slopes(
+        model,
+        log_counts(points),
+        axes=np.broadcast_to(np.arange(n_types), points.shape),
+        width=np.full(n_points, _SLOPE_WIDTH),
+        member=np.broadcast_to(member, n_points),
+    )
+    slopes = slopes * present[:, None]
+    invasion = np.eye(n_types) * np.where(present, 0, growth)[:, None]  # the absent types' growth, on the diagonal
+    cells_per_log = np.log(2) * (1 + points[:, None])
+    eigenvalues = np.linalg.eigvals(invasion + points[:, :, None] * slopes / cells_per_log)
+    real = eigenvalues.real
+    margin = _DEGENERATE * np.abs(eigenvalues)
     stability = np.select(
-        [singular, (real < -doubt).all(axis=1), (real > doubt).all(axis=1)],
+        [_is_singular(slopes + invasion), (real < -margin).all(axis=1), (real > margin).all(axis=1)],
         ["not isolated", "stable", "unstable"],
         "semi-stable",
     )
-    return FixedPoints(points, stability, eigenvalues[np.arange(n_points), real.argmax(axis=1)].astype(complex))
+    leading = eigenvalues[np.arange(n_points), real.argmax(axis=1)]
+    return FixedPoints(points, stability, leading.astype(complex))
 
 
-def _starts(model: Dynamics, typical: np.ndarray | None) -> np.ndarray:
-    top = log_counts(model.limits[model.free])
-    n_types = len(top)
-    sizes = range(1, n_types + 1) if n_types <= EXHAUSTIVE_TYPES else (1, 2)
-    faces = [list(face) for size in sizes for face in combinations(range(n_types), size)]
-    spread = {size: spread_points(min(40 * size**2, 400, max(12, _STARTS // len(faces))), size) for size in sizes}
-    starts = [np.zeros((1, n_types))]
-    for face in faces:
-        logs = np.zeros((len(spread[len(face)]), n_types))
-        logs[:, face] = spread[len(face)] * top[face]
-        starts.append(raw_counts(logs))
-    if n_types > 2:  # where starts are sparse, the flow itself leads to the stable points
-        initial = raw_counts(spread_points(32, n_types) * top)
-        if typical is not None and len(typical):
-            initial[:24] = typical[np.linspace(0, len(typical) - 1, 24).astype(int)] + 0.1
-        ends = integrate(model, initial, np.array([0, 3_000]), tolerance=1e-3).counts[:, -1]
-        starts += [np.where(ends > trace, ends, 0) for trace in (1e-4, 0.1)]
-    return np.vstack(starts)
+def _is_singular(slopes: np.ndarray) -> np.ndarray:
+    """Tell which matrices of slopes have a direction along which no type's growth changes."""
+    # Each type is judged on its own scale, so that a slow type is not taken for a neutral one.
+    scale = np.maximum(np.abs(slopes).max(axis=2, keepdims=True), ZERO_RATE / _DEGENERATE)
+    return np.linalg.svd(slopes / scale, compute_uv=False)[:, -1] < _DEGENERATE
 
 
 def find(model: Dynamics, typical: np.ndarray | None = None) -> FixedPoints:
     """Search the interior and the faces up to the model's limits, helped by compositions seen in the data."""
     roots = solve(model, _starts(model, typical))
-    candidates = classify(model, roots[~np.isnan(roots[:, 0])])
-    logs, on_a_line, distinct = log_counts(candidates.counts), candidates.stability == "not isolated", []
-    remaining = np.lexsort((*logs.T.round(3), (logs > 0).sum(axis=1)))
-    while len(remaining):
-        distinct.append(first := remaining[0])
-        same = np.abs(logs[remaining] - logs[first]).max(axis=1) <= _SAME_POINT
-        same |= on_a_line[remaining] & on_a_line[first]  # one point stands for a face's whole line of them
-        remaining = remaining[~same | ((logs[remaining] > 0) != (logs[first] > 0)).any(axis=1)]
-    points = FixedPoints(*(column[distinct] for column in candidates))
+    points = _distinct(classify(model, roots[~np.isnan(roots[:, 0])]))
     # One cell is the smallest push there is, so a stable point on a face does not hold against a nearer rival.
     rivals = points.counts[points.stability != "stable"]
     for i in np.flatnonzero((points.stability == "stable") & (points.counts == 0).any(axis=1)):
@@ -143,14 +93,56 @@ def find(model: Dynamics, typical: np.ndarray | None = None) -> FixedPoints:
     return points
 
 
-def _growth_everywhere(model: Dynamics) -> np.ndarray:
+def _starts(model: Dynamics, typical: np.ndarray | None) -> np.ndarray:
+    """List the compositions to search from: the empty one, an even spread on each face, and ends of trajectories."""
     top = log_counts(model.limits[model.free])
-    return np.abs(model.without_crowding().growth(raw_counts(spread_points(200, len(top)) * top))).max(axis=0)
+    n_types = len(top)
+    sizes = range(1, n_types + 1) if n_types <= EXHAUSTIVE_TYPES else (1, 2)
+    faces = [list(face) for size in sizes for face in combinations(range(n_types), size)]
+    per_face = np.clip(_STARTS // len(faces), _FEWEST_STARTS, _MOST_STARTS)
+    spread = {size: spread_points(min(_STARTS_PER_AXIS * size**2, per_face), size) for size in sizes}
+    starts = [np.zeros((1, n_types))]
+    for face in faces:
+        logs = np.zeros((len(spread[len(face)]), n_types))
+        logs[:, face] = spread[len(face)] * top[face]
+        starts.append(raw_counts(logs))
+    if n_types > 2:  # where starts are sparse, the flow itself leads to the stable points
+        initial = raw_counts(spread_points(_FLOWS, n_types) * top)
+        if typical is not None and len(typical):
+            chosen = np.linspace(0, len(typical) - 1, _TYPICAL_FLOWS).astype(int)
+            initial[:_TYPICAL_FLOWS] = typical[chosen] + _SEED
+        ends = integrate(model, initial, np.array([0, _FLOW_STEPS]), tolerance=1e-3).counts[:, -1]
+        starts += [np.where(ends > trace, ends, 0) for trace in _TRACES]
+    return np.vstack(starts)
+
+
+def _distinct(points: FixedPoints) -> FixedPoints:
+    """Keep one of each set of points that coincide, ordered by the number of types present and then by position."""
+    logs = log_counts(points.counts)
+    present = logs > 0
+    on_a_line = points.stability == "not isolated"
+    remaining = np.lexsort((*logs.T.round(3), present.sum(axis=1)))
+    kept = []
+    while len(remaining):
+        first = remaining[0]
+        kept.append(first)
+        same_face = (present[remaining] == present[first]).all(axis=1)
+        same_place = np.abs(logs[remaining] - logs[first]).max(axis=1) <= _SAME_POINT
+        same_line = on_a_line[remaining] & on_a_line[first]  # one point stands for a face's whole line of them
+        remaining = remaining[~(same_face & (same_place | same_line))]
+    return FixedPoints(*(column[kept] for column in points))
+
+
+def _fastest_rates(model: Dynamics) -> np.ndarray:
+    """Find each type's largest net growth or decline over the model's range, without crowding."""
+    top = log_counts(model.limits[model.free])
+    probes = raw_counts(spread_points(_RATE_PROBES, len(top)) * top)
+    return np.abs(model.without_crowding().growth(probes)).max(axis=0)
 
 
 def neutral_types(model: Dynamics) -> list[str]:
     """Name the types whose division equals their death everywhere."""
-    return [name for name, rate in zip(model.cell_types, _growth_everywhere(model), strict=True) if rate < ZERO_RATE]
+    return [name for name, rate in zip(model.cell_types, _fastest_rates(model), strict=True) if rate < ZERO_RATE]
 
 
 def track(model: Dynamics, points: FixedPoints, n_members: int, within: float) -> np.ndarray:
@@ -161,42 +153,57 @@ def track(model: Dynamics, points: FixedPoints, n_members: int, within: float) -
     """
     logs = log_counts(points.counts)
     n_points, n_types = logs.shape
-    offsets = within * (spread_points(9, n_types) - 0.5)
-    starts = np.where(logs[:, None] > 0, raw_counts(np.maximum(logs[:, None] + offsets, 0.1)), 0)
-    shape = (n_members, n_points, len(offsets))
+    present = logs > 0
+    offsets = within * (spread_points(_TRACKING_STARTS, n_types) - 0.5)
+    starts = np.where(present[:, None], raw_counts(np.maximum(logs[:, None] + offsets, _SEED)), 0)
+    shape = (n_members, n_points, _TRACKING_STARTS)
     member, point, _ = (index.ravel() for index in np.indices(shape))
-    found = solve(model, np.tile(starts.reshape(-1, n_types), (n_members, 1)), member)
-    distance = np.full(len(found), np.inf)
-    rows = np.flatnonzero(~np.isnan(found[:, 0]))
-    kind = classify(model, points.counts).stability  # by eigenvalues alone, as the matches are
+    roots = solve(model, np.tile(starts.reshape(-1, n_types), (n_members, 1)), member)
+
+    stability = classify(model, points.counts).stability  # by eigenvalues alone, as the matches are
+    solved = np.flatnonzero(~np.isnan(roots[:, 0]))
+    distance = np.full(len(roots), np.inf)
     for i in range(n_points):
-        own = rows[point[rows] == i]
-        own = own[classify(model, found[own], member[own]).stability == kind[i]] if len(own) else own
-        alike = ((logs > 0) == (logs[i] > 0)).all(axis=1) & (kind == kind[i])
-        gaps = np.linalg.norm(log_counts(found[own])[:, None] - logs[alike], axis=2)
-        gap = np.linalg.norm(log_counts(found[own]) - logs[i], axis=1)
-        distance[own] = np.where((gap <= within) & (gap <= gaps.min(axis=1) + 1e-12), gap, np.inf)
-    found[np.isinf(distance)] = np.nan
+        rows = solved[point[solved] == i]
+        if len(rows):
+            rows = rows[classify(model, roots[rows], member[rows]).stability == stability[i]]
+            alike = (present == present[i]).all(axis=1) & (stability == stability[i])
+            distance[rows] = _match_distance(log_counts(roots[rows]), logs[i], logs[alike], within)
+    roots[np.isinf(distance)] = np.nan
     nearest = distance.reshape(shape).argmin(axis=2)
-    return np.take_along_axis(found.reshape(*shape, n_types), nearest[..., None, None], axis=2)[:, :, 0]
+    return np.take_along_axis(roots.reshape(*shape, n_types), nearest[..., None, None], axis=2)[:, :, 0]
+
+
+def _match_distance(roots: np.ndarray, point: np.ndarray, alike: np.ndarray, within: float) -> np.ndarray:
+    """Measure each root's distance to `point`; infinity if it is too far, or nearer to one of the points `alike`."""
+    distance = np.linalg.norm(roots - point, axis=1)
+    to_nearest = np.linalg.norm(roots[:, None] - alike, axis=2).min(axis=1)
+    return np.where((distance <= within) & (distance <= to_nearest + 1e-12), distance, np.inf)
 
 
 def fates(model: Dynamics, points: FixedPoints, initial: np.ndarray) -> np.ndarray:
     """Find the fixed point at which each start settles: its index, or -1 if it cycles, runs away or still drifts."""
-    logs, counts = log_counts(points.counts), np.array(initial, float)
-    fate, rows, span = np.full(len(initial), -1), np.arange(len(initial)), 250.0
+    logs = log_counts(points.counts)
+    attracts = np.array([_stable_on_face(model, point) for point in points.counts])
+    invaders = (points.counts == 0) & (model.growth(points.counts) > 0)  # points by types
     # A weak fit flows slowly, so time is measured in units of its own fastest rate.
-    unit = 0.02 / np.clip(np.nan_to_num(_growth_everywhere(model), nan=1).max(), 1e-9, 0.02)
-    invaders = (points.counts == 0) & (model.growth(points.counts) > 0)
-    holds = np.array([_stable_on_face(model, point) for point in points.counts])
+    fastest = np.nan_to_num(_fastest_rates(model), nan=1).max()
+    time_unit = _USUAL_RATE / np.clip(fastest, _SLOWEST_RATE, _USUAL_RATE)
+
+    counts = np.array(initial, float)
+    fate = np.full(len(initial), -1)
+    rows = np.arange(len(initial))  # the starts that are still moving
+    span = _FIRST_SPAN
     while len(rows) and span < SETTLED / 4:
-        solution = integrate(model, counts[rows], np.array([0, span * unit]))
+        solution = integrate(model, counts[rows], np.array([0, span * time_unit]))
         counts[rows] = solution.counts[:, -1]
-        gap = np.abs(log_counts(counts[rows])[:, None] - logs).max(axis=2)
-        gap[~holds | ((counts[rows] > 0) @ invaders.T)] = np.inf
-        arrived = gap.min(axis=1) < 0.05
-        fate[rows[arrived]] = gap.argmin(axis=1)[arrived]
-        rows, span = rows[~arrived & np.isinf(solution.stopped)], span * 2
+        distance = np.abs(log_counts(counts[rows])[:, None] - logs).max(axis=2)
+        carries_invader = (counts[rows] > 0) @ invaders.T  # such a trajectory only passes by the point
+        distance[~attracts | carries_invader] = np.inf
+        arrived = distance.min(axis=1) < _ARRIVED
+        fate[rows[arrived]] = distance.argmin(axis=1)[arrived]
+        rows = rows[~arrived & np.isinf(solution.stopped)]
+        span *= 2
     return fate
 
 
