@@ -1,4 +1,7 @@
-"""Bring the rows of each group together in linear time."""
+"""Bring the rows of each group together in linear time.
+
+Kernels index with unsigned integers, which spares numba its check for negative indices.
+"""
 
 import numpy as np
 
@@ -7,6 +10,7 @@ from tissuedyn._core.base.parallel import kernel
 
 @kernel
 def _counting_sort(codes: np.ndarray, starts: np.ndarray, order: np.ndarray) -> None:
+    """Fill in `order` and `starts`; meanwhile ``starts[code + 1]`` is the next free place in that code's group."""
     for code in codes:
         if code >= 0:
             starts[np.uint64(code + 2)] += 1
@@ -21,7 +25,8 @@ def _counting_sort(codes: np.ndarray, starts: np.ndarray, order: np.ndarray) -> 
 
 def group_rows(codes: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
     """Sort rows stably by code, dropping negative codes; group `g` is ``order[starts[g]:starts[g + 1]]``."""
-    starts, order = np.zeros(n_groups + 2, np.int64), np.empty(len(codes), np.int64)
+    starts = np.zeros(n_groups + 2, np.int64)
+    order = np.empty(len(codes), np.int64)
     _counting_sort(np.ascontiguousarray(codes, np.int32), starts, order)
     return order[: starts[n_groups]], starts[:-1]
 

@@ -1,5 +1,6 @@
 """Compiled kernels, and the two ways to run work side by side."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
@@ -96,18 +97,20 @@ def threaded(function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: 
         finally:
             pending.clear()  # after an error or Ctrl-C, nothing more starts
 
-    helpers = [_pool().submit(work) for _ in range(min(n_threads(n_jobs), len(tasks)) - 1)]
+    n_other_threads = min(n_threads(n_jobs), len(tasks)) - 1
+    futures = [_pool().submit(work) for _ in range(n_other_threads)]
     work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    for future in futures:
+        if not future.cancel():  # it has started, so wait for it and raise its error
+            future.result()
     return results
 
 
 def chunks(n_rows: int, size: int = CHUNK) -> list[slice]:
     """Cut rows into even slices of at most `size`."""
-    n_chunks = max(1, -(-n_rows // size))
-    return [slice(*ends) for ends in pairwise(n_rows * i // n_chunks for i in range(n_chunks + 1))]
+    n_chunks = max(1, math.ceil(n_rows / size))
+    cuts = [n_rows * i // n_chunks for i in range(n_chunks + 1)]
+    return [slice(start, stop) for start, stop in pairwise(cuts)]
 
 
 def n_remote_workers() -> int:
@@ -122,10 +125,11 @@ class _Parcel:
     """A job's data. joblib has Dask send an argument only once if it can be weakly referenced and looks large."""
 
     def __init__(self, function: Callable[[Any, Any], Any], shared: Any) -> None:
-        self.function, self.shared = function, shared
+        self.function = function
+        self.shared = shared
 
     def __sizeof__(self) -> int:
-        return 100_000
+        return 100_000  # bytes; any size that joblib takes for large
 
     def run(self, task: Any) -> Any:
         return self.function(self.shared, task)

@@ -17,7 +17,7 @@ from tissuedyn._core.space.outlines import Outlines
 
 Record = TypeVar("Record")
 
-_BATCH_CELLS = 250_000
+_BATCH_CELLS = 250_000  # starting cells in a batch, which bounds the memory that a run takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,22 +61,23 @@ class Run:
 
     def start(self, trajectories: np.ndarray) -> tuple[Tissues, Cells]:
         """Set up some trajectories, and set aside the cells of the types that the model does not know."""
-        sites, site = self.sites, trajectories // self.n_replicates
+        sites = self.sites
+        site = trajectories // self.n_replicates
         cells = Cells.join([sites.cells[i] for i in site])
         cells.tissue[:] = np.repeat(np.arange(len(site)), [len(sites.cells[i].xy) for i in site])
         known = cells.population < len(self.model.layout.populations)
         tissues = Tissues(
-            self.model,
-            cells.take(known),
-            sites.outlines.take(site),
-            self.streams[trajectories],
-            np.full(len(site), sites.first_identity),
-            self.radius,
-            self.motility,
-            self.turnover[trajectories],
-            self.rescales,
-            self.absorbs,
-            self.n_jobs,
+            model=self.model,
+            cells=cells.take(known),
+            outlines=sites.outlines.take(site),
+            streams=self.streams[trajectories],
+            next_identity=np.full(len(site), sites.first_identity),
+            radius=self.radius,
+            motility=self.motility,
+            turnover=self.turnover[trajectories],
+            rescales=self.rescales,
+            absorbs=self.absorbs,
+            n_jobs=self.n_jobs,
         )
         for cell_type, expected in enumerate(sites.expected[site].T):
             tissues.add(cell_type, expected)
@@ -86,7 +87,8 @@ class Run:
 
     def saved(self, tissues: Tissues) -> Iterator[int]:
         """Advance tissues, and yield at each saved time its position in `times`."""
-        n_steps, position = int(self.times[-1]), 0
+        n_steps = int(self.times[-1])
+        position = 0
         for time in progress_bar(run_tissues(tissues, n_steps, self.changes), n_steps + 1, self.progress):
             if time == self.times[position]:
                 yield position
@@ -94,15 +96,20 @@ class Run:
 
     def in_batches(self, record: Callable[["Run", np.ndarray], Record]) -> list[Record]:
         """Call ``record(run, trajectories)`` for each batch, here or on the user's cluster."""
-        load, workers = np.cumsum(np.repeat(self.sites.sizes + 1, self.n_replicates)), n_remote_workers()
-        cuts = np.searchsorted(
-            load, np.linspace(0, load[-1], max(workers, int(load[-1] // _BATCH_CELLS), 1) + 1), "right"
-        )
-        batches = [np.arange(*ends) for ends in pairwise(np.unique([0, *cuts[:-1], len(load)]))]
-        if workers:
+        n_workers = n_remote_workers()
+        batches = self._batches(n_workers)
+        if n_workers:
             quiet = replace(self, n_jobs=1, progress=None)
             return distributed(record, quiet, batches, n_jobs=self.n_jobs, progress=self.progress)
         if len(batches) == 1:
             return [record(self, batches[0])]
         quiet = replace(self, progress=None)
         return [record(quiet, batch) for batch in progress_bar(batches, len(batches), self.progress)]
+
+    def _batches(self, n_workers: int) -> list[np.ndarray]:
+        """Cut the trajectories into batches of about equally many cells, enough to keep `n_workers` busy."""
+        cumulative = np.cumsum(np.repeat(self.sites.sizes + 1, self.n_replicates))  # an empty tissue counts too
+        n_batches = max(n_workers, int(cumulative[-1] // _BATCH_CELLS), 1)
+        cuts = np.searchsorted(cumulative, np.linspace(0, cumulative[-1], n_batches + 1), "right")
+        cuts = np.unique([0, *cuts[:-1], len(cumulative)])
+        return [np.arange(start, stop) for start, stop in pairwise(cuts)]

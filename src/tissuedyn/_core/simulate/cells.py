@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tissuedyn._core.base.parallel import kernel
-from tissuedyn._core.simulate.streams import in_disc, uniform
+from tissuedyn._core.simulate.streams import gaussian_step, in_disc, uniform
 from tissuedyn._core.space.borders import Borders, is_inside
+
+_NUDGE = 1e-4  # the share of its move that a cell makes if the whole would take it out of the tissue
 
 
 class Cells(NamedTuple):
@@ -33,20 +35,26 @@ class Cells(NamedTuple):
     @classmethod
     def placed(cls, xy: np.ndarray, population: np.ndarray, tissue: np.ndarray, identity: np.ndarray) -> "Cells":
         """Make cells without parents."""
-        n = len(xy)
         return cls(
-            xy, population.astype(np.int32), tissue.astype(np.int32), identity, np.full(n, -1), np.full(n, np.nan)
+            xy=xy,
+            population=population.astype(np.int32),
+            tissue=tissue.astype(np.int32),
+            identity=identity,
+            parent=np.full(len(xy), -1),
+            share=np.full(len(xy), np.nan),
         )
 
 
 @kernel
 def scatter(borders: Borders, tissue: np.ndarray, streams: np.ndarray) -> np.ndarray:
-    """Draw a point evenly from each listed tissue."""
-    xy, bounds = np.empty((len(tissue), 2)), borders.bounds
+    """Draw a point evenly from each listed tissue, by drawing from its bounding box until one lies inside."""
+    xy = np.empty((len(tissue), 2))
+    bounds = borders.bounds
     for i, t in enumerate(tissue):
         while True:
             for axis in range(2):
-                xy[i, axis] = bounds[t, axis] + uniform(streams, t) * (bounds[t, axis + 2] - bounds[t, axis])
+                low, high = bounds[t, axis], bounds[t, axis + 2]
+                xy[i, axis] = low + uniform(streams, t) * (high - low)
             if is_inside(borders, t, xy[i, 0], xy[i, 1]):
                 break
     return xy
@@ -62,12 +70,22 @@ def _jump(
     it drains the border. A move of nanometres stands in for staying, so that a daughter does not lie on her parent;
     it points outwards, so a longer one would pile cells up at the border.
     """
-    for scale in (1.0, 1e-4):
+    for scale in (1.0, _NUDGE):
         if is_inside(borders, tissue, x + scale * dx, y + scale * dy):
             return x + scale * dx, y + scale * dy
         if absorbs:
             return np.nan, np.nan
     return x, y
+
+
+@kernel
+def _cells_left(draw: float, division: float, death: float) -> int:
+    """Turn a uniform draw into the cells that one cell leaves: two if it divides, none if it dies, or else one."""
+    if draw < division:
+        return 2
+    if draw >= division + death:
+        return 1
+    return 0
 
 
 @kernel
@@ -87,23 +105,30 @@ def live(
     new_xy, new_population, new_tissue, new_identity, new_parent, new_share = after
     size = 0
     for i in range(len(division)):
-        tissue, speed = tissues[i], motility[population[i]]
+        tissue = tissues[i]
+        step_sd = motility[population[i]]
         draw = uniform(streams, tissue)
-        for daughter in range(2 if draw < division[i] else 1 if draw >= division[i] + death[i] else 0):
+        for is_daughter in range(_cells_left(draw, division[i], death[i])):  # the cell itself comes first
             x, y = xy[i, 0], xy[i, 1]
-            new_identity[size], new_parent[size], new_share[size] = identity[i], parent[i], share[i]
-            if daughter:
+            if is_daughter:  # she lands anywhere in her parent's neighbourhood
                 dx, dy = in_disc(streams, tissue)
                 x, y = _jump(borders, tissue, x, y, dx * borders.radius, dy * borders.radius, absorbs)
-                new_identity[size], new_parent[size], new_share[size] = next_identity[tissue], identity[i], np.nan
-                next_identity[tissue] += 1
-            if speed > 0 and not math.isnan(x):
-                dx, dy = in_disc(streams, tissue)  # Marsaglia's polar method makes the step Gaussian
-                length = speed * math.sqrt(-2 * math.log(dx * dx + dy * dy) / (dx * dx + dy * dy))
-                x, y = _jump(borders, tissue, x, y, dx * length, dy * length, absorbs)
+                new_identity[size] = next_identity[tissue]
+                new_parent[size] = identity[i]
                 new_share[size] = np.nan
-            new_xy[size, 0], new_xy[size, 1], new_population[size], new_tissue[size] = x, y, population[i], tissue
-            size += not math.isnan(x)
+                next_identity[tissue] += 1
+            else:
+                new_identity[size] = identity[i]
+                new_parent[size] = parent[i]
+                new_share[size] = share[i]
+            if step_sd > 0 and not math.isnan(x):
+                dx, dy = gaussian_step(streams, tissue, step_sd)
+                x, y = _jump(borders, tissue, x, y, dx, dy, absorbs)
+                new_share[size] = np.nan
+            new_xy[size, 0], new_xy[size, 1] = x, y
+            new_population[size] = population[i]
+            new_tissue[size] = tissue
+            size += not math.isnan(x)  # a cell that was lost at the border is overwritten
     return size
 
 
@@ -116,9 +141,13 @@ def pick_states(
     draws: np.ndarray,
     population: np.ndarray,
 ) -> None:
-    """Set the population of the cells `rows`, whose types' states start at `first`, by their shares."""
+    """Give each cell of `rows` the state in whose share its draw falls, by writing into `population`.
+
+    The states of type `t` are the populations from ``first[t]`` up to ``first[t + 1]``.
+    """
     for i, row in enumerate(rows):
-        total, population[row] = 0.0, first[cell_type[row]]
+        population[row] = first[cell_type[row]]
+        cumulative = 0.0
         for state in range(first[cell_type[row]], first[cell_type[row] + 1] - 1):
-            total += shares[i, state]
-            population[row] += draws[row] >= total
+            cumulative += shares[i, state]
+            population[row] += draws[row] >= cumulative

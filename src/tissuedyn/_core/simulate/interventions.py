@@ -21,24 +21,34 @@ class Change(NamedTuple):
     start: int
     stop: int
 
+    @property
+    def is_single(self) -> bool:
+        """Whether the change is made once, and not at every step of a period."""
+        return self.start == self.stop
+
+    def is_due(self, time: int) -> bool:
+        """Tell whether a tissue that has just reached `time` gets this change."""
+        return time == self.start if self.is_single else self.start < time <= self.stop
+
 
 def run_ode(model: Dynamics, initial: np.ndarray, times: np.ndarray, changes: Sequence[Change]) -> Solution:
     """Integrate between changes; a saved time shows the composition after its changes."""
     if not changes:
         return integrate(model, initial, times)
-    counts, stopped = np.array(initial, float), np.full(len(initial), np.inf)
+    counts = np.array(initial, float)
+    stopped = np.full(len(initial), np.inf)
     saved = np.empty((len(initial), len(times), initial.shape[1]))
     breaks = sorted({0, times[-1], *(time for change in changes for time in (change.start, change.stop))})
-    for start, stop in pairwise([*breaks, times[-1]]):
+    for start, stop in pairwise([*breaks, times[-1]]):  # the last stretch is empty, for changes at the very end
         influx, removal = np.zeros((2, initial.shape[1]))
         going = np.isinf(stopped)
         for change in changes:
             column = np.searchsorted(model.free, change.cell_type)
-            if change.start == change.stop == start:
+            if change.is_single and change.start == start:
                 counts[going, column] = counts[going, column] * (1 - change.remove) + change.add
             elif change.start <= start < change.stop:
                 influx[column] += change.add
-                removal[column] -= np.log1p(-change.remove)
+                removal[column] -= np.log1p(-change.remove)  # the rate that removes this share in one step
         wanted = np.flatnonzero((times >= start) & (times <= stop))
         stretch = np.unique([start, *times[wanted], stop])
         solution = integrate(model, counts[going], stretch, influx=influx, removal=removal)
@@ -52,11 +62,11 @@ def run_tissues(tissues: Tissues, n_steps: int, changes: Sequence[Change]) -> It
     """Advance tissues, and yield each time from zero once its changes are made."""
     discs = discs_per_tissue(tissues.outlines, tissues.radius)
     # As in the ODE, a steady action belongs to the step before a time, and so comes before what is done at it.
-    changes = sorted(changes, key=lambda change: change.start == change.stop)
+    changes = sorted(changes, key=lambda change: change.is_single)
     for time in range(n_steps + 1):
         if time:
             tissues.advance(time)
-        due = [c for c in changes if c.start == c.stop == time or c.start < time <= c.stop]
+        due = [change for change in changes if change.is_due(time)]
         for change in due:
             if change.remove:
                 tissues.remove(change.cell_type, change.remove)

@@ -28,6 +28,11 @@ class PopulationCapError(RuntimeError):
     """A simulated population has exploded."""
 
 
+def _are_chances(division: np.ndarray, death: np.ndarray) -> bool:
+    """Tell quickly whether no rate is negative or missing, and no cell's two rates add up to more than one."""
+    return division.min(initial=0) >= 0 and death.min(initial=0) >= 0 and (division + death).max(initial=0) <= 1
+
+
 @dataclass(eq=False)
 class Tissues:
     """A batch of tissues as it runs. Each has its own random stream, so batching changes nothing."""
@@ -58,6 +63,7 @@ class Tissues:
         return uniforms(self.streams, np.ascontiguousarray(tissue, np.int32))
 
     def _neighbors(self, labels: np.ndarray, n_labels: int) -> np.ndarray:
+        """Count each cell's neighbours by label, corrected at the tissue's edge if the run asks for that."""
         cells = self.cells
         starts = np.searchsorted(cells.tissue, np.arange(len(self.streams) + 1, dtype=np.int32))
         counts = count_neighbors(cells.xy, labels, n_labels, np.arange(len(labels)), starts, self.radius, self.n_jobs)
@@ -77,18 +83,18 @@ class Tissues:
         counts = self._neighbors(cells.population, len(layout.populations))
         self._stop_if_exploded(counts, step)
         division, death = np.empty(len(counts)), np.empty(len(counts))
-        active = np.isnan(self.model.held)[layout.type_of]
-        stand_in = np.where(active, np.arange(len(active)), active.argmax())
+        is_free = np.isnan(self.model.held)[layout.type_of]  # per population
+        # A held population borrows the rates of one that changes, and its turnover of zero then cancels them.
+        rates_of = np.where(is_free, np.arange(len(is_free)), is_free.argmax())
 
         def evaluate(part: slice) -> None:
-            which = stand_in.take(cells.population[part])[:, None]
-            rates = self.model.rates(counts[part], which)
-            if not (
-                rates[0].min(initial=0) >= 0 and rates[1].min(initial=0) >= 0 and np.add(*rates).max(initial=0) <= 1
-            ):
+            which = rates_of.take(cells.population[part])[:, None]
+            divides, dies = self.model.rates(counts[part], which)
+            if not _are_chances(divides, dies):
                 self.model.check_rates(counts[part], which)
-            turnover = self.turnover.take(cells.tissue[part]) * active.take(cells.population[part])
-            division[part], death[part] = rates[0][:, 0] * turnover, rates[1][:, 0] * turnover
+            turnover = self.turnover.take(cells.tissue[part]) * is_free.take(cells.population[part])
+            division[part] = divides[:, 0] * turnover
+            death[part] = dies[:, 0] * turnover
 
         if len(counts):
             self._in_chunks(evaluate)
@@ -97,30 +103,33 @@ class Tissues:
     def _stop_if_exploded(self, counts: np.ndarray, step: int) -> None:
         cap = max(MAX_PACKING * np.pi * self.radius**2, _LOWEST_CAP)
         if len(counts) > MAX_CELLS:
-            population, size = self.census().sum(axis=0).argmax(), f"the tissues passed {MAX_CELLS:,} cells"
+            population = self.census().sum(axis=0).argmax()
+            cause = f"the tissues passed {MAX_CELLS:,} cells"
         elif counts.max(initial=0) > cap:
-            population, size = counts.max(axis=0).argmax(), f"a neighbourhood passed {cap:,.0f} cells"
+            population = counts.max(axis=0).argmax()
+            cause = f"a neighbourhood passed {cap:,.0f} cells"
         else:
             return
         raise PopulationCapError(
-            f"{self.model.layout.populations[population]!r} exploded at step {step}: {size}, the cap. Give the model "
+            f"{self.model.layout.populations[population]!r} exploded at step {step}: {cause}, the cap. Give the model "
             "a maximal density (max_density in tl.fit, max_counts in a written model), or run fewer steps."
         )
 
     def advance(self, step: int) -> None:
         """Let every cell divide, die or stay, and then move."""
         division, death = self.chances(step)
+        # Room for every cell to divide.
         after = Cells(*(np.empty((2 * len(column), *column.shape[1:]), column.dtype) for column in self.cells))
         size = live(
-            self.cells,
-            division,
-            death,
-            self.motility,
-            self.borders,
-            self.absorbs,
-            self.streams,
-            self.next_identity,
-            after,
+            cells=self.cells,
+            division=division,
+            death=death,
+            motility=self.motility,
+            borders=self.borders,
+            absorbs=self.absorbs,
+            streams=self.streams,
+            next_identity=self.next_identity,
+            after=after,
         )
         self.cells = after.take(slice(size))
 
@@ -132,16 +141,16 @@ class Tissues:
         cell_type = layout.type_of.astype(np.int32).take(cells.population)
         totals = self._neighbors(cell_type, len(layout.types))
         has_states = np.array([bool(states) for states in layout.states])
-        first = np.searchsorted(layout.type_of, np.arange(len(layout.types) + 1))
+        first_state = np.searchsorted(layout.type_of, np.arange(len(layout.types) + 1))
+        draws = self.uniform(cells.tissue)
 
-        def draw(part: slice) -> None:
+        def pick(part: slice) -> None:
             rows = np.flatnonzero(has_states.take(cell_type[part])) + part.start
             if len(rows):
                 shares = self.model.shares(totals.take(rows, axis=0))
-                pick_states(rows, cell_type, first, shares, draws, cells.population)
+                pick_states(rows, cell_type, first_state, shares, draws, cells.population)
 
-        draws = self.uniform(cells.tissue)
-        self._in_chunks(draw)
+        self._in_chunks(pick)
 
     def add(self, cell_type: int, expected: np.ndarray) -> None:
         """Scatter cells evenly in each tissue, rounding the expected number up or down at random."""
@@ -150,19 +159,20 @@ class Tissues:
                 f"Adding {expected.sum():,.0f} cells of {self.model.layout.types[cell_type]!r} would pass the cap of "
                 f"{MAX_CELLS:,}. Densities are in cells per neighbourhood; use lower ones or smaller tissues."
             )
-        everyone = np.arange(len(self.streams))
-        numbers = np.floor(expected + self.uniform(everyone)).astype(np.int64)
-        tissue = np.repeat(everyone, numbers)
-        identity = np.arange(len(tissue)) + (self.next_identity + numbers - np.cumsum(numbers))[tissue]
-        self.next_identity += numbers
+        all_tissues = np.arange(len(self.streams))
+        n_new = np.floor(expected + self.uniform(all_tissues)).astype(np.int64)
+        tissue = np.repeat(all_tissues, n_new)
+        first_row = np.cumsum(n_new) - n_new
+        identity = self.next_identity[tissue] + np.arange(len(tissue)) - first_row[tissue]
+        self.next_identity += n_new
         population = np.full(len(tissue), np.searchsorted(self.model.layout.type_of, cell_type))
         new = Cells.placed(scatter(self.borders, tissue, self.streams), population, tissue, identity)
         joined = Cells.join([self.cells, new])
-        self.cells = joined.take(group_rows(joined.tissue, len(everyone))[0])
+        by_tissue, _ = group_rows(joined.tissue, len(all_tissues))
+        self.cells = joined.take(by_tissue)
 
     def remove(self, cell_type: int, share: float) -> None:
-        """Remove each cell of a type with a chance."""
+        """Remove each cell of a type with the chance `share`."""
         hit = self.uniform(self.cells.tissue) < share
-        self.cells = self.cells.take(
-            np.flatnonzero(~hit | (self.model.layout.type_of[self.cells.population] != cell_type))
-        )
+        of_type = self.model.layout.type_of[self.cells.population] == cell_type
+        self.cells = self.cells.take(np.flatnonzero(~(hit & of_type)))

@@ -34,9 +34,8 @@ def discs_per_tissue(outlines: Outlines, radius: float) -> np.ndarray:
 def count(snapshot: Snapshot, radius: float, n_jobs: int | None) -> np.ndarray:
     """Count every cell's neighbours by population."""
     order, starts = group_rows(snapshot.image, len(snapshot.outlines.starts) - 1)
-    return count_neighbors(
-        snapshot.xy, snapshot.population, len(snapshot.layout.populations), order, starts, radius, n_jobs
-    )
+    n_populations = len(snapshot.layout.populations)
+    return count_neighbors(snapshot.xy, snapshot.population, n_populations, order, starts, radius, n_jobs)
 
 
 def correct_edges(counts: np.ndarray, snapshot: Snapshot, radius: float, edge: Edge, n_jobs: int | None) -> None:
@@ -47,7 +46,8 @@ def correct_edges(counts: np.ndarray, snapshot: Snapshot, radius: float, edge: E
     if edge == "rescale":
         rescale(counts, snapshot.population, shares, n_jobs)
     unusable = shares < (MIN_SHARE if edge == "rescale" else 1)
-    if (slivers := np.isnan(discs_per_tissue(snapshot.outlines, radius))).any():
+    slivers = np.isnan(discs_per_tissue(snapshot.outlines, radius))
+    if slivers.any():
         unusable |= slivers[snapshot.image]
     counts[np.flatnonzero(unusable)] = np.nan
 

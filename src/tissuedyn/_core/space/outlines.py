@@ -10,6 +10,8 @@ import numpy as np
 
 from tissuedyn._core.base.parallel import chunks, kernel, threaded
 
+_CELLS_PER_TASK = 100_000  # outlining is so cheap that fewer are not worth a thread
+
 
 class Outlines(NamedTuple):
     """The outlines of several tissues; tissue `i` has the edges ``edges[starts[i]:starts[i + 1]]``."""
@@ -26,9 +28,8 @@ class Outlines(NamedTuple):
         """Select, reorder or repeat tissues."""
         sizes = np.diff(self.starts)[tissues]
         starts = np.concatenate(([0], np.cumsum(sizes)))
-        return Outlines(
-            self.edges[np.arange(starts[-1]) + np.repeat(self.starts[tissues] - starts[:-1], sizes)], starts
-        )
+        rows = np.arange(starts[-1]) + np.repeat(self.starts[tissues] - starts[:-1], sizes)
+        return Outlines(self.edges[rows], starts)
 
     @property
     def areas(self) -> np.ndarray:
@@ -58,18 +59,17 @@ def rectangle_edges(width: float, height: float) -> np.ndarray:
 def enclose(xy: np.ndarray, order: np.ndarray, starts: np.ndarray, *, hull: bool, n_jobs: int | None) -> Outlines:
     """Outline each image's cells by their convex hull, or else by their bounding box."""
     n_images = len(starts) - 1
-    parts = threaded(
-        lambda part: _enclose(xy, order, starts[part.start : part.stop + 1], hull),
-        chunks(n_images, max(1, n_images * 100_000 // max(len(order), 1))),
-        n_jobs,
-    )
+    images_per_task = max(1, n_images * _CELLS_PER_TASK // max(len(order), 1))
+    tasks = [starts[images.start : images.stop + 1] for images in chunks(n_images, images_per_task)]
+    parts = threaded(lambda own_starts: _enclose(xy, order, own_starts, hull), tasks, n_jobs)
     edges, sizes = map(np.concatenate, zip(*parts, strict=True))
     return Outlines(edges, np.concatenate(([0], np.cumsum(sizes))))
 
 
 @kernel
 def _enclose(xy: np.ndarray, order: np.ndarray, starts: np.ndarray, hull: bool) -> tuple[np.ndarray, np.ndarray]:
-    edges = np.empty((starts[-1] - starts[0] + 4 * len(starts), 4))
+    """Return the edges of some images' outlines, and how many each image has."""
+    edges = np.empty((starts[-1] - starts[0] + 4 * len(starts), 4))  # at most one per cell, or four per image
     sizes = np.zeros(len(starts) - 1, np.int64)
     n_edges = 0
     for image in range(len(sizes)):
@@ -79,36 +79,48 @@ def _enclose(xy: np.ndarray, order: np.ndarray, starts: np.ndarray, hull: bool) 
         if hull:
             sizes[image] = _quickhull(xy, _outer_cells(xy, rows), edges[n_edges:])
         else:
-            left, low, right, high = np.inf, np.inf, -np.inf, -np.inf
-            for row in rows:
-                left, right = min(left, xy[row, 0]), max(right, xy[row, 0])
-                low, high = min(low, xy[row, 1]), max(high, xy[row, 1])
-            ring = (left, low, right, low, right, high, left, high, left, low)
-            for i in range(16):
-                edges[n_edges + i // 4, i % 4] = ring[i // 4 * 2 + i % 4]
-            sizes[image] = 4
+            sizes[image] = _box(xy, rows, edges[n_edges:])
         n_edges += sizes[image]
     return edges[:n_edges], sizes
 
 
 @kernel
+def _box(xy: np.ndarray, rows: np.ndarray, edges: np.ndarray) -> int:
+    """Write the bounding box's edges and count them."""
+    left, low, right, high = np.inf, np.inf, -np.inf, -np.inf
+    for row in rows:
+        left, right = min(left, xy[row, 0]), max(right, xy[row, 0])
+        low, high = min(low, xy[row, 1]), max(high, xy[row, 1])
+    corners = ((left, low), (right, low), (right, high), (left, high))
+    for i in range(4):
+        edges[i, 0], edges[i, 1] = corners[i]
+        edges[i, 2], edges[i, 3] = corners[(i + 1) % 4]
+    return 4
+
+
+@kernel
 def _outer_cells(xy: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Drop the cells inside a box that the four diagonal extremes enclose: most cells, and no corner of the hull."""
-    ne = nw = se = sw = np.uint64(rows[0])
+    ne = nw = se = sw = np.uint64(rows[0])  # the cells farthest to the north-east, and so on
     top_sum, low_sum, top_gap, low_gap = -np.inf, np.inf, -np.inf, np.inf
     for signed in rows:
         row = np.uint64(signed)
         total, gap = xy[row, 0] + xy[row, 1], xy[row, 0] - xy[row, 1]
-        ne, top_sum = (row, total) if total > top_sum else (ne, top_sum)
-        sw, low_sum = (row, total) if total < low_sum else (sw, low_sum)
-        se, top_gap = (row, gap) if gap > top_gap else (se, top_gap)
-        nw, low_gap = (row, gap) if gap < low_gap else (nw, low_gap)
+        if total > top_sum:
+            ne, top_sum = row, total
+        if total < low_sum:
+            sw, low_sum = row, total
+        if gap > top_gap:
+            se, top_gap = row, gap
+        if gap < low_gap:
+            nw, low_gap = row, gap
     left, right = max(xy[nw, 0], xy[sw, 0]), min(xy[ne, 0], xy[se, 0])
     low, high = max(xy[sw, 1], xy[se, 1]), min(xy[nw, 1], xy[ne, 1])
-    outer, size = np.empty(len(rows), np.int64), np.uint64(0)
+    outer = np.empty(len(rows), np.int64)
+    size = np.uint64(0)
     for signed in rows:
         x, y = xy[np.uint64(signed), 0], xy[np.uint64(signed), 1]
-        outer[size] = signed
+        outer[size] = signed  # overwritten unless it counts, which spares a branch
         size += np.uint64((x <= left) | (x >= right) | (y <= low) | (y >= high))
     return outer[:size]
 
@@ -123,11 +135,16 @@ def _quickhull(xy: np.ndarray, rows: np.ndarray, edges: np.ndarray) -> int:
             west = row
         if point > (xy[east, 0], xy[east, 1]):
             east = row
-    pending, n_edges = [(east, west, rows), (west, east, rows)], 0
+    # A chord from a to b is an edge if no cell lies beyond it; otherwise it is split at the farthest such cell.
+    pending = [(east, west, rows), (west, east, rows)]
+    n_edges = 0
     while pending:
         a, b, candidates = pending.pop()
-        ax, ay, dx, dy = xy[a, 0], xy[a, 1], xy[b, 0] - xy[a, 0], xy[b, 1] - xy[a, 1]
-        outside, n_outside, farthest, depth = np.empty(len(candidates), np.int64), 0, a, 0.0
+        ax, ay = xy[a, 0], xy[a, 1]
+        dx, dy = xy[b, 0] - ax, xy[b, 1] - ay
+        outside = np.empty(len(candidates), np.int64)
+        n_outside = 0
+        farthest, depth = a, 0.0
         for row in candidates:
             beyond = (xy[row, 0] - ax) * dy - (xy[row, 1] - ay) * dx
             outside[n_outside] = row
