@@ -16,7 +16,7 @@ _CIRCLE_SEGMENTS = 128  # per quarter, which leaves the area 0.003% short
 
 
 def coordinate_system(sdata: "SpatialData", name: str, chosen: str | None) -> str:
-    """Check that an element lies in the chosen coordinate system, by default its only one."""
+    """Return the chosen coordinate system, by default the element's only one, if the element lies in it."""
     from spatialdata.transformations import get_transformation
 
     systems = list(get_transformation(sdata[name], get_all=True))
@@ -31,6 +31,7 @@ def coordinate_system(sdata: "SpatialData", name: str, chosen: str | None) -> st
 
 
 def _transformed(points: pd.DataFrame, element: Any, system: str) -> np.ndarray:
+    """Map points from an element's own axes to x, y and z in a coordinate system."""
     from spatialdata.transformations import get_transformation
 
     matrix = get_transformation(element, system).to_affine_matrix(tuple(points.columns), tuple(_XYZ))
@@ -53,10 +54,12 @@ def centroids(sdata: "SpatialData", name: str, system: str) -> tuple[pd.Index, n
 
 
 def _of_shapes(shapes: Any) -> pd.DataFrame:
+    """Find the centroid of each shape, indexed by its id."""
     import shapely
 
     geometry = shapes.geometry.to_numpy()
-    centres, has_extent = geometry.copy(), shapely.get_type_id(geometry) != shapely.GeometryType.POINT
+    centres = geometry.copy()
+    has_extent = shapely.get_type_id(geometry) != shapely.GeometryType.POINT
     centres[has_extent] = shapely.centroid(geometry[has_extent])  # a circle is stored as its centre
     centres[shapely.is_empty(centres)] = None  # these become NaN
     points = pd.DataFrame({"x": shapely.get_x(centres), "y": shapely.get_y(centres)}, shapes.index)
@@ -67,12 +70,15 @@ def _of_shapes(shapes: Any) -> pd.DataFrame:
 
 
 def _of_labels(labels: Any) -> pd.DataFrame:
+    """Find the mean position of each id's pixels in a label image, reading one block at a time."""
     from spatialdata import get_pyramid_levels
 
-    if hasattr(labels, "children"):
+    if hasattr(labels, "children"):  # a pyramid, whose first level is the finest
         labels = get_pyramid_levels(labels, n=0)
+    cuts_per_axis = [np.cumsum([0, *sizes]) for sizes in labels.chunks]
+    slices_per_axis = [[slice(start, stop) for start, stop in pairwise(cuts)] for cuts in cuts_per_axis]
     sums = []
-    for block in product(*([slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))] for sizes in labels.chunks)):
+    for block in product(*slices_per_axis):
         part = labels[block]
         ids = part.to_numpy()
         pixels = np.nonzero(ids)
@@ -87,11 +93,13 @@ def polygons(sdata: "SpatialData", name: str, system: str) -> np.ndarray:
     import shapely
 
     require_known(name, sdata.shapes, "shapes elements (tissue can also be 'hull' or 'box')")
-    element, system = sdata.shapes[name], coordinate_system(sdata, name, system)
+    element = sdata.shapes[name]
+    system = coordinate_system(sdata, name, system)
     shapes = element.geometry.to_numpy()
     if (element.geom_type == "Point").all():
         shapes = shapely.buffer(shapes, element["radius"].to_numpy(float), quad_segs=_CIRCLE_SEGMENTS)
-    if len(invalid := shapes[~shapely.is_valid(shapes)]):
+    invalid = shapes[~shapely.is_valid(shapes)]
+    if len(invalid):
         raise ValueError(
             f"A shape of {name!r} is invalid: {shapely.is_valid_reason(invalid[0])}. See shapely.make_valid."
         )

@@ -14,7 +14,10 @@ from tissuedyn._data.read.lazy import in_memory
 
 _MAX_COORDINATE = 1e12
 _FEWEST_TO_JUDGE = 50  # cells; fewer are a toy example, and say nothing about the unit
-_DENSEST = 0.1  # cells per square um
+_DENSEST = 0.1  # cells per square um; ten times a packed tumour
+_MOST = 0.9  # the share of cells in tiny images at which the unit must be wrong
+_NEARLY_ALL = 0.95  # the share of cells alone, or outside the tissue, at which the input must be wrong
+_SAMPLE = 5_000  # cells that are enough to tell such a share
 
 
 def coordinates(adata: AnnData, spatial_key: str | Sequence[str]) -> np.ndarray:
@@ -36,13 +39,14 @@ def coordinates(adata: AnnData, spatial_key: str | Sequence[str]) -> np.ndarray:
 
 
 def checked(xy: np.ndarray, source: str) -> np.ndarray:
-    """Refuse what cannot be positions."""
+    """Return `xy` if it is two or three columns of finite numbers, and refuse it otherwise."""
     if xy.ndim != 2 or xy.shape[1] not in (2, 3):
         raise ValueError(f"The coordinates in {source} have shape {xy.shape}; they need two columns, x and y.")
-    if not max(-xy.min(initial=0), xy.max(initial=0)) < _MAX_COORDINATE:
+    largest = max(-xy.min(initial=0), xy.max(initial=0))
+    if not largest < _MAX_COORDINATE:  # true of NaN too
+        usable = (np.abs(xy) < _MAX_COORDINATE).all(axis=1)
         raise ValueError(
-            f"{(~(np.abs(xy) < _MAX_COORDINATE)).any(axis=1).sum():,} cells have missing or non-finite coordinates "
-            f"in {source}. Drop those cells."
+            f"{(~usable).sum():,} cells have missing or non-finite coordinates in {source}. Drop those cells."
         )
     return xy
 
@@ -58,7 +62,7 @@ def in_micrometres(xy: np.ndarray, units: np.ndarray, image: np.ndarray) -> np.n
                 "image of its own; for one thin section, pass x and y alone."
             )
     xy = xy[:, :2] if (units == 1).all() else xy[:, :2] * units[image, None]
-    return np.require(xy, float, ["C", "W"])
+    return np.require(xy, float, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
 def units(adata: AnnData, um_per_unit: Any, images: columns.Labels) -> np.ndarray:
@@ -79,7 +83,8 @@ def units(adata: AnnData, um_per_unit: Any, images: columns.Labels) -> np.ndarra
 def per_name(values: Any, names: Sequence[str], what: str) -> list[Any]:
     """Look names up in a mapping whose keys are labels of any kind."""
     given = {as_text(key): value for key, value in values.items()}
-    if missing := [name for name in names if name not in given]:
+    missing = [name for name in names if name not in given]
+    if missing:
         require_known(missing[0], given, what)
     return [given[name] for name in names]
 
@@ -115,10 +120,13 @@ def polygons(tissue: Any, images: Sequence[str], units: np.ndarray) -> Outlines:
 
 def refuse_tiny_images(outlines: Outlines, n_cells: np.ndarray, radius: float) -> None:
     """Refuse a unit that puts whole images in one neighbourhood, before the counting takes forever."""
-    corners, first = outlines.edges[:, :2], outlines.starts[:-1]
-    width = np.hypot(*(np.maximum.reduceat(corners, first) - np.minimum.reduceat(corners, first)).T)
-    tiny = (width < radius) | ((width < 2 * radius) & (n_cells > _DENSEST * outlines.areas))
-    if n_cells.max() >= _FEWEST_TO_JUDGE and n_cells[tiny].sum() > 0.9 * n_cells.sum():
+    corners = outlines.edges[:, :2]
+    first_edge = outlines.starts[:-1]
+    extent = np.maximum.reduceat(corners, first_edge) - np.minimum.reduceat(corners, first_edge)
+    width = np.hypot(*extent.T)
+    too_dense = n_cells > _DENSEST * outlines.areas
+    tiny = (width < radius) | ((width < 2 * radius) & too_dense)
+    if n_cells.max() >= _FEWEST_TO_JUDGE and n_cells[tiny].sum() > _MOST * n_cells.sum():
         raise ValueError(
             f"A typical image is {np.median(width):.3g} um across, so all of it lies in one neighbourhood of radius "
             f"{radius:g} um. Check um_per_unit: it is 1000 for coordinates in mm."
@@ -127,8 +135,11 @@ def refuse_tiny_images(outlines: Outlines, n_cells: np.ndarray, radius: float) -
 
 def refuse_lonely_cells(counts: np.ndarray, radius: float) -> None:
     """Refuse a unit that leaves nearly every cell without a neighbour."""
-    neighbors = counts[:: max(1, len(counts) // 5_000)].sum(axis=1)
-    if len(counts) >= _FEWEST_TO_JUDGE and (alone := np.mean(neighbors <= 1)) > 0.95:
+    if len(counts) < _FEWEST_TO_JUDGE:
+        return
+    sample = counts[:: max(1, len(counts) // _SAMPLE)]
+    alone = np.mean(sample.sum(axis=1) <= 1)  # a cell counts itself
+    if alone > _NEARLY_ALL:
         raise ValueError(
             f"{alone:.0%} of the cells are alone within {radius:g} um. Check um_per_unit, which is the size of a "
             "pixel in um for coordinates in pixels, and that library_key names the images."
@@ -137,10 +148,13 @@ def refuse_lonely_cells(counts: np.ndarray, radius: float) -> None:
 
 def report_merged_images(adata: AnnData, images: columns.Labels, order: np.ndarray, starts: np.ndarray) -> None:
     """Notice images of joined cohorts that share a name, by rows in separate runs with the same cell names."""
-    if (order[starts[1:] - 1] - order[starts[:-1]] < np.diff(starts)).all() or adata.obs_names.is_unique:
+    first_row, last_row = order[starts[:-1]], order[starts[1:] - 1]
+    in_one_run = last_row - first_row < np.diff(starts)
+    if in_one_run.all() or adata.obs_names.is_unique:
         return
     repeated = pd.MultiIndex.from_arrays([images.codes, adata.obs_names]).duplicated()
-    if merged := [images.names[i] for i in np.unique(images.codes[repeated])]:
+    merged = [images.names[i] for i in np.unique(images.codes[repeated])]
+    if merged:
         warn(
             f"Cells of the images {listing(merged, 5)} share their names. If cohorts were joined, images with the same "
             "name now count as one: give each its own name in the column that library_key names."
@@ -149,7 +163,7 @@ def report_merged_images(adata: AnnData, images: columns.Labels, order: np.ndarr
 
 def report_outside(outside: np.ndarray) -> None:
     """Say how many cells the user's outlines leave out, and refuse outlines that miss nearly all."""
-    if outside.mean() > 0.95:
+    if outside.mean() > _NEARLY_ALL:
         raise ValueError(
             f"{outside.mean():.0%} of the cells lie outside the tissue. Give the outlines in the unit and the "
             "coordinate system of the cells."

@@ -40,8 +40,12 @@ def count(
             f"and a radius of {radius:g} / um_per_unit, on the coordinates used here."
         )
 
-    graph, xy, inner = _read(adata, key), snapshot.xy, radius * (1 - _TIE)
-    expected = count_neighbors(xy, np.zeros(len(xy), np.int32), 1, *group_rows(image, image.max() + 1), inner, n_jobs)
+    graph = _read(adata, key)
+    xy = snapshot.xy
+    inner, outer = radius * (1 - _TIE), radius * (1 + _TIE)
+    order, starts = group_rows(image, image.max() + 1)
+    one_label = np.zeros(len(xy), np.int32)
+    n_expected = count_neighbors(xy, one_label, 1, order, starts, inner, n_jobs)[:, 0]
     counted_as = np.where(snapshot.image >= 0, snapshot.population, -1)
     counts = np.empty((len(xy), len(snapshot.layout.populations)))
     for rows in chunks(len(xy)):
@@ -49,10 +53,11 @@ def count(
         if (image[rows][cell] != image[other]).any():
             raise refusal("some edges join two images")
         squared = np.square(xy[rows][cell] - xy[other]).sum(axis=1)
-        if (longest := np.sqrt(squared.max())) > radius * (1 + _TIE):
+        longest = np.sqrt(squared.max())
+        if longest > outer:
             raise refusal(f"it joins cells {longest:.4g} um apart")
         # No edge is too long or repeated, so equal numbers mean equal sets.
-        if (np.bincount(cell[squared < inner * inner]) != expected[rows, 0]).any():
+        if (np.bincount(cell[squared < inner * inner]) != n_expected[rows]).any():
             raise refusal("it leaves out closer pairs, as a smaller radius, nearest neighbours or Delaunay would")
         counts[rows] = cross_count(cell, counted_as[other], counts[rows].shape)
     counts[snapshot.image < 0] = np.nan

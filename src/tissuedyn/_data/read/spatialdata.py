@@ -14,6 +14,8 @@ from tissuedyn._data.read.containers import ANNOTATION
 if TYPE_CHECKING:
     from spatialdata import SpatialData
 
+_ROUNDING = 1e-9  # a relative difference between areas that is no overlap
+
 
 class Placed(NamedTuple):
     """Cells and tissues in the unit of their coordinate systems."""
@@ -30,19 +32,18 @@ def place(
     annotation = adata.uns[ANNOTATION]
     regions = columns.complete_labels(adata, annotation["region_key"], "region").without_unused()
     instances = columns.column(adata, annotation["instance_key"]).to_numpy()
-    chosen = (
-        geometry.per_name(system, regions.names, "elements that coordinate_system has a value for")
-        if isinstance(system, Mapping)
-        else [system] * len(regions.names)
-    )
+    if isinstance(system, Mapping):
+        chosen = geometry.per_name(system, regions.names, "elements that coordinate_system has a value for")
+    else:
+        chosen = [system] * len(regions.names)
     xyz = np.empty((adata.n_obs, 3))
-    systems: dict[int, str] = {}
+    systems: dict[int, str] = {}  # per image
     order, starts = group_rows(regions.codes, len(regions.names))
     for name, wanted, rows in zip(regions.names, chosen, np.split(order, starts[1:-1]), strict=True):
         if name not in sdata.shapes and name not in sdata.labels and name not in sdata.points:
             require_known(name, [*sdata.shapes, *sdata.labels, *sdata.points], "elements that a table can annotate")
         own = elements.coordinate_system(sdata, name, wanted)
-        xyz[rows] = _joined(sdata, name, own, instances[rows])
+        xyz[rows] = _centroids_of(sdata, name, own, instances[rows])
         for image in np.unique(images.codes[rows]):
             if systems.setdefault(image, own) != own:
                 raise ValueError(
@@ -54,7 +55,8 @@ def place(
     return placed._replace(tissue=_outlines(sdata, placed, images)) if geometry.is_drawn(tissue) else placed
 
 
-def _joined(sdata: "SpatialData", name: str, system: str, instances: np.ndarray) -> np.ndarray:
+def _centroids_of(sdata: "SpatialData", name: str, system: str, instances: np.ndarray) -> np.ndarray:
+    """Look up the centroids of some of an element's instances by their ids."""
     ids, points = elements.centroids(sdata, name, system)
     if not ids.is_unique:
         raise ValueError(f"{name!r} repeats the ids {listing(ids[ids.duplicated()], 5)}. Give each instance its own.")
@@ -70,29 +72,31 @@ def _joined(sdata: "SpatialData", name: str, system: str, instances: np.ndarray)
 
 
 def _outlines(sdata: "SpatialData", placed: Placed, images: columns.Labels) -> dict[str, Any]:
+    """Map each image to its outline, with the name of a shapes element replaced by a polygon."""
     import shapely
 
     given = geometry.per_image(placed.tissue, images.names, "tissue")
-    sharing: dict[tuple[str, str], list[int]] = {}
+    sharing: dict[tuple[str, str], list[int]] = {}  # the images that use an element in a coordinate system
     for image, (name, system) in enumerate(zip(given, placed.systems, strict=True)):
         if isinstance(name, str):
             sharing.setdefault((name, system), []).append(image)
     order, starts = group_rows(images.codes, len(images.names))
-    for (name, system), users in sharing.items():
+    for (name, system), own_images in sharing.items():
         shapes = elements.polygons(sdata, name, system)
         whole = shapely.union_all(shapes)
-        if len(users) == 1:
-            given[users[0]] = whole
+        if len(own_images) == 1:
+            given[own_images[0]] = whole
             continue
-        if shapely.area(shapes).sum() > whole.area * (1 + 1e-9):
+        if shapely.area(shapes).sum() > whole.area * (1 + _ROUNDING):
             raise ValueError(
                 f"The shapes of {name!r} overlap, so they cannot be shared out among several images. Give tissue as a "
                 "mapping of each image to its own shapes element."
             )
         # As with the cores of a microarray, an image's tissue is the pieces that its cells lie in.
         pieces = shapely.STRtree(shapely.get_parts(shapes))
-        for image in users:
+        for image in own_images:
             cells = shapely.points(placed.centroids[order[starts[image] : starts[image + 1]], :2])
-            own = np.unique(pieces.query(cells, "within")[1])
-            given[image] = shapely.union_all(pieces.geometries[own]) if len(own) else whole
+            _, piece_of_cell = pieces.query(cells, "within")
+            occupied = pieces.geometries[np.unique(piece_of_cell)]
+            given[image] = shapely.union_all(occupied) if len(occupied) else whole
     return dict(zip(images.names, given, strict=True))
