@@ -15,7 +15,16 @@ import pytest
 from synthetic_files import write_danenberg, write_moldoveanu, write_wang
 
 from tissuedyn._core.labels.cutoffs import noise_level
-from tissuedyn.datasets import _cohort, _danenberg, _moldoveanu, _wang, danenberg2022, moldoveanu2022, wang2023
+from tissuedyn.datasets import (
+    _danenberg,
+    _moldoveanu,
+    _preparation,
+    _tables,
+    _wang,
+    danenberg2022,
+    moldoveanu2022,
+    wang2023,
+)
 
 DATA = os.environ.get("TISSUEDYN_DATA")
 CELLS, CLINICAL = "MBTMEIMCPublic/SingleCells.csv", "MBTMEIMCPublic/IMCClinical.csv"
@@ -180,7 +189,7 @@ def test_reassignment_of_pure_noise_equals_brute_force():
     # Without structure, every slip in centring, scaling or order changes some cell's nearest phenotype.
     rng = np.random.default_rng(0)
     labels, values = rng.choice(list("abcdxy"), 200), rng.lognormal(size=(200, 6))
-    result = _cohort.reassign(pd.Series(labels, dtype="category"), pd.DataFrame(values), ["y", "x"])
+    result = _preparation.reassign(pd.Series(labels, dtype="category"), pd.DataFrame(values), ["y", "x"])
     assert result.tolist() == brute_force_reassign(labels, values, ["y", "x"]).tolist()
     assert result.tolist() != brute_force_reassign(labels, values, ["x", "y"]).tolist()
 
@@ -188,7 +197,7 @@ def test_reassignment_of_pure_noise_equals_brute_force():
 def test_flat_profiles_correlate_with_nothing():
     labels = pd.Series(["flat", "a", "x", "x"], dtype="category")
     values = pd.DataFrame([[1.0, 1, 1], [1, 2, 3], [3, 2, 1], [0, 0, 0]])
-    assert _cohort.reassign(labels, values, ["x"]).cat.codes.tolist() == [1, 0, 0, -1]
+    assert _preparation.reassign(labels, values, ["x"]).cat.codes.tolist() == [1, 0, 0, -1]
 
 
 def test_clinical_values_reach_their_patients(files, danenberg):
@@ -245,7 +254,7 @@ def test_tables_as_users_save_them(save, folder, wang):
 
 def test_spellings_of_one_value_are_merged(tmp_path):
     (tmp_path / "table.csv").write_text("grade,group\n1.0,Luminal\u00a0A\n1,luminal a \n", encoding="utf-8")
-    table = _cohort.read_table(tmp_path / "table.csv", {"group": str, "grade": ["0", "1"]})
+    table = _tables.read_table(tmp_path / "table.csv", {"group": str, "grade": ["0", "1"]})
     assert table.to_numpy().tolist() == [["Luminal A", "1"], ["Luminal A", "1"]]
 
 
@@ -268,7 +277,7 @@ def test_spellings_of_one_value_are_merged(tmp_path):
 def test_bad_tables_name_the_cause(content, message, tmp_path):
     (tmp_path / "table.csv").write_bytes(content)
     with pytest.raises(ValueError, match=message):
-        _cohort.read_table(tmp_path / "table.csv", {"id": str, "x": float})
+        _tables.read_table(tmp_path / "table.csv", {"id": str, "x": float})
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,24 @@
 """Models with known behaviour."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tissuedyn._data.checks import require_known
 from tissuedyn._model import Model
 
-# Log-odds of division as (1, u, u^2, v): u is log2(1 + own count), v the same for the other type.
-_LOGISTIC = (-2.35762787, -0.203263, -0.04507128, 0)
-_ALLEE = (-11.47087085, 5.68428791, -0.94738132, 0)
-_COMPETING = (-7.54073225, 2.43260797, -0.304076, -0.57014249)
+
+class _Rule(NamedTuple):
+    """A type's log-odds of division, as coefficients of ``log2(1 + count)`` of itself and of the other type."""
+
+    intercept: float
+    own: float
+    own_squared: float
+    other: float
+
+
+_LOGISTIC = _Rule(intercept=-2.35762787, own=-0.203263, own_squared=-0.04507128, other=0)
+_ALLEE = _Rule(intercept=-11.47087085, own=5.68428791, own_squared=-0.94738132, other=0)
+_COMPETING = _Rule(intercept=-7.54073225, own=2.43260797, own_squared=-0.304076, other=-0.57014249)
 _RULES = {
     "coexistence": (_LOGISTIC, _LOGISTIC),
     "threshold": (_ALLEE, _LOGISTIC),
@@ -49,8 +58,11 @@ def circuit(name: Literal["coexistence", "threshold", "double_threshold", "exclu
     Model(['A', 'B'])
     """
     require_known(name, _RULES, "circuits")
-    (a, a_own, a_square, a_other), (b, b_own, b_square, b_other) = _RULES[name]
-    coefficients = [[a, a_own, a_other, a_square, 0, 0], [b, b_other, b_own, 0, 0, b_square]]
+    a, b = _RULES[name]
+    coefficients = [  # of 1, A, B, A^2, AB and B^2
+        [a.intercept, a.own, a.other, a.own_squared, 0, 0],
+        [b.intercept, b.other, b.own, 0, 0, b.own_squared],
+    ]
     return Model.polynomial(["A", "B"], coefficients, death=0.02, transform="log")
 
 

@@ -8,12 +8,13 @@ import pandas as pd
 from anndata import AnnData
 
 from tissuedyn._core.labels.cutoffs import noise_level
-from tissuedyn.datasets import _cohort
+from tissuedyn.datasets import _preparation, _tables
 from tissuedyn.datasets._download import File, fetch, locate
 
 ARCHIVE = "MBTMEStrPublicProcessedDataCode.zip"
 URL = f"https://zenodo.org/record/7324285/files/{ARCHIVE}"
 CHECKSUM = "md5:f69910a57b0ea4957db12e18aa064263"
+MEMBERS = ("MBTMEIMCPublic/SingleCells.csv", "MBTMEIMCPublic/IMCClinical.csv")
 
 MARKERS = (
     "Histone H3", "SMA", "CK5", "CD38", "HLA-DR", "CK8-18", "CD15", "FSP1", "CD163", "ICOS", "OX40", "CD68",
@@ -91,70 +92,73 @@ def danenberg2022(
     >>> td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1, tissue="box")  # doctest: +SKIP
     """
     # The small tables come first, so that a mistake in one does not cost the download or the long read.
-    clinical: list[tuple[pd.DataFrame, str, File]] = []
+    clinical: list[tuple[pd.DataFrame, str, File]] = []  # each table, its column of patients, and its file
     if survival is not None:
         survival_file = Path(survival).expanduser()
         clinical.append((_read_survival(survival_file), "Patient ID", survival_file))
     if path is None:
         path = fetch("danenberg2022", ARCHIVE, URL, CHECKSUM, progress=True)
-    with locate(path, ["MBTMEIMCPublic/SingleCells.csv", "MBTMEIMCPublic/IMCClinical.csv"]) as files:
-        clinical.insert(0, (_read_clinical(files[1]), "metabric_id", files[1]))
-        cells = _cohort.read_table(
-            files[0],
+    with locate(path, MEMBERS) as (cells_file, clinical_file):
+        clinical.insert(0, (_read_clinical(clinical_file), "metabric_id", clinical_file))
+        cells = _tables.read_table(
+            cells_file,
             {
                 "metabric_id": str,
                 "cellPhenotype": [*chain(*TYPES.values()), *REASSIGNED, *DROPPED],
-                **dict.fromkeys(["ImageNumber", *_cohort.POSITION, *MARKERS], float),
+                **dict.fromkeys(["ImageNumber", *_preparation.POSITION, *MARKERS], float),
             },
         )
 
     lineage = [marker for marker in MARKERS if marker not in ("Ki-67", "c-Caspase3", "DNA1", "DNA2")]
-    phenotype = _cohort.reassign(cells["cellPhenotype"], cells[lineage], REASSIGNED)
-    cell_type = _cohort.classify(phenotype, TYPES)
-    dividing, cutoffs = _cohort.call_positive(cells["Ki-67"], cell_type, noise=0.5)
+    phenotype = _preparation.reassign(cells["cellPhenotype"], cells[lineage], REASSIGNED)
+    cell_type = _preparation.classify(phenotype, TYPES)
+    dividing, cutoffs = _preparation.call_positive(cells["Ki-67"], cell_type, noise=0.5)
     obs = pd.DataFrame(
         {
             "cell_type": cell_type,
             "phenotype": phenotype,
-            "image": _cohort.image_names(cells["ImageNumber"]),
+            "image": _preparation.image_names(cells["ImageNumber"]),
             "patient": cells["metabric_id"].cat.rename_categories(str.upper),
             "dividing": dividing,
-            "t_subtype": _cohort.classify(phenotype, T_SUBTYPES),
+            "t_subtype": _preparation.classify(phenotype, T_SUBTYPES),
             "t_state": _t_states(cells["PD-1"], cell_type),
-            "fibroblast_state": _cohort.classify(phenotype, FIBROBLAST_STATES),
+            "fibroblast_state": _preparation.classify(phenotype, FIBROBLAST_STATES),
         }
     )
     obs = obs[cell_type.notna() & ~obs["patient"].isin(OUTLIERS)]
-    obs = pd.concat([obs, *(_cohort.look_up(obs["patient"], *source) for source in clinical)], axis=1)
-    adata = _cohort.to_anndata(cells[list(MARKERS)], cells[_cohort.POSITION], obs)
+    per_patient = [_tables.look_up(obs["patient"], table, key, file) for table, key, file in clinical]
+    obs = pd.concat([obs, *per_patient], axis=1)
+    adata = _preparation.to_anndata(cells[list(MARKERS)], cells[_preparation.POSITION], obs)
     adata.uns["ki67_cutoffs"] = cutoffs
     return adata
 
 
 def _t_states(pd1: pd.Series, cell_type: pd.Series) -> pd.Series:
+    """Call each T cell PD1- or PD1+; other cells get no state."""
     is_t = cell_type == "T"
     # T cells are a minority, so the noise level of all types reflects negative cells.
     noise = noise_level(pd1[cell_type.notna()].to_numpy()) if is_t.any() else 0.0
-    positive, _ = _cohort.call_positive(pd1, cell_type, noise)
-    return pd.Series(pd.Categorical.from_codes(positive.astype(int).where(is_t, -1), ["PD1-", "PD1+"]), index=pd1.index)
+    positive, _ = _preparation.call_positive(pd1, cell_type, noise)
+    codes = positive.astype(int).where(is_t, -1)
+    return pd.Series(pd.Categorical.from_codes(codes, ["PD1-", "PD1+"]), index=pd1.index)
 
 
 def _read_clinical(file: File) -> pd.DataFrame:
     died = {"0": 0.0, "1": 1.0, "FALSE": 0.0, "TRUE": 1.0}
-    columns: dict[str, _cohort.Kind] = {
+    columns: dict[str, _tables.Kind] = {
         **dict.fromkeys(["ERStatus", "LymphNodesOrdinal", "sizeOrdinal", "Grade", "ERBB2_pos"], str),
         **dict.fromkeys(["isValidation", "PAM50", "IntClust"], str),
         "yearsToStatus": float,
         "DeathBreast": list(died),
     }
-    table = _cohort.read_table(file, {"metabric_id": str, **columns}, gaps=columns)
+    table = _tables.read_table(file, {"metabric_id": str, **columns}, gaps=columns)
     return table.assign(DeathBreast=table["DeathBreast"].map(died, na_action="ignore").astype(float))
 
 
 def _read_survival(file: File) -> pd.DataFrame:
     months, status = "Overall Survival (Months)", "Overall Survival Status"
     died = {"0:LIVING": 0.0, "1:DECEASED": 1.0, "LIVING": 0.0, "DECEASED": 1.0, "0": 0.0, "1": 1.0}
-    table = _cohort.read_table(
+    table = _tables.read_table(
         file,
         {"Patient ID": str, months: float, status: list(died)},
         gaps=[months, status],

@@ -14,26 +14,30 @@ from tissuedyn._data.store.names import text_index
 from tissuedyn._model import Model
 
 _DEATH = 0.04
+_MAX_DIVISION = 0.2
 _PATIENTS_PER_GROUP = 30
 _IMAGES_PER_PATIENT = 2
 
 
 def _division(responds: bool, counts: np.ndarray) -> np.ndarray:
+    """Compute the four populations' chances to divide; each equals the death rate where its log-odds below are 0."""
     resting, active, macrophage, tumor = counts.T
     f, m, t = log_counts(np.array([resting + active, macrophage, tumor]))
     fibroblasts = -0.8 * (f - 4 - 0.2 * m)
     macrophages = -0.35 * (m - 2.5) * (m - 5) + 0.2 * (f - 5)
     tumors = -0.5 * (t - 4) - 0.15 * m * responds
     odds = _DEATH / (1 - _DEATH) * np.exp(np.column_stack((fibroblasts, fibroblasts, macrophages, tumors)))
-    return np.minimum(odds / (1 + odds), 0.2)
+    return np.minimum(odds / (1 + odds), _MAX_DIVISION)
 
 
 def _fibroblast_states(counts: np.ndarray) -> np.ndarray:
+    """Compute the shares of resting and active fibroblasts; macrophages activate them."""
     active = 1 / (1 + np.exp(2 - 0.5 * log_counts(counts[:, 1])))
     return np.column_stack((1 - active, active))
 
 
 def _grow(responds: bool, rng: np.random.Generator) -> ad.AnnData:
+    """Simulate the images of the responders, or of the non-responders."""
     model = Model.from_functions(
         ["Fibroblast", "Macrophage", "Tumor"],
         partial(_division, responds),
@@ -75,20 +79,21 @@ def demo(*, rng: Seed = 0) -> ad.AnnData:
     groups = [_grow(responds, generator) for responds in (False, True)]
     cells = pd.concat([group.obs for group in groups], ignore_index=True)
     responds = np.repeat([0, 1], [group.n_obs for group in groups])
-    image = 2 * cells["patient"].cat.codes.to_numpy(int) + responds  # the groups take turns
-    image = image * _IMAGES_PER_PATIENT + cells["image"].cat.codes.to_numpy(int) % _IMAGES_PER_PATIENT
+    patient = 2 * cells["patient"].cat.codes.to_numpy(int) + responds  # the groups take turns
+    image = patient * _IMAGES_PER_PATIENT + cells["image"].cat.codes.to_numpy(int) % _IMAGES_PER_PATIENT
     n_patients = 2 * _PATIENTS_PER_GROUP
     obs = {
         "cell_type": cells["cell_type"].array,
         "image": Labels(image, [f"image_{i}" for i in range(n_patients * _IMAGES_PER_PATIENT)]).categorical(),
-        "patient": Labels(image // _IMAGES_PER_PATIENT, [f"patient_{i}" for i in range(n_patients)]).categorical(),
+        "patient": Labels(patient, [f"patient_{i}" for i in range(n_patients)]).categorical(),
         "response": Labels(responds, ["Non-responder", "Responder"]).categorical(),
     }
     positive = np.column_stack((cells["dividing"], cells["dying"], cells["state"] == "active"))
-    intensities = generator.gamma(4, 0.05, positive.shape) + positive * generator.lognormal(1.5, 0.45, positive.shape)
+    background = generator.gamma(4, 0.05, positive.shape)
+    signal = generator.lognormal(1.5, 0.45, positive.shape)
     return ad.AnnData(
-        intensities.astype(np.float32),
-        pd.DataFrame(obs, text_index([str(i) for i in range(len(cells))])),
-        pd.DataFrame(index=text_index(["Ki67", "CASP3", "SMA"])),
+        X=(background + positive * signal).astype(np.float32),
+        obs=pd.DataFrame(obs, text_index([str(i) for i in range(len(cells))])),
+        var=pd.DataFrame(index=text_index(["Ki67", "CASP3", "SMA"])),
         obsm={"spatial": np.concatenate([group.obsm["spatial"] for group in groups])},
     )

@@ -58,7 +58,7 @@ def locate(path: str | os.PathLike[str], members: Sequence[str]) -> Iterator[lis
 
 
 def _closest(member: str, names: Sequence[str], root: Path) -> str:
-    # Users name any level of the unpacked archive, so take the file whose path ends most like the published one.
+    """Pick the name that ends most like the path `member`, as users name any level of the unpacked archive."""
     parts = PurePosixPath(member.casefold()).parts
     for start in range(len(parts)):
         ending = "/" + "/".join(parts[start:])

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn.datasets._cohort import look_up, read_table, to_anndata
 from tissuedyn.datasets._download import fetch, locate
+from tissuedyn.datasets._preparation import to_anndata
+from tissuedyn.datasets._tables import look_up, read_table
 
 URL = (
     "https://raw.githubusercontent.com/nadeemlab/SPT/853f7f9850015c7dc2619bb67a39c5d442833c00"
@@ -102,7 +103,8 @@ def moldoveanu2022(path: str | os.PathLike[str] | None = None) -> AnnData:
             {"Sample ID": str, "Source subject": str, "Assessment": ["Non-responder", "Responder"], "Assay": str},
         )
         clinical = look_up(manifest["Sample ID"], samples, "Sample ID", samples_file)
-        if absent := manifest["Sample ID"][clinical["Source subject"].isna()].tolist():
+        absent = manifest["Sample ID"][clinical["Source subject"].isna()].tolist()
+        if absent:
             raise ValueError(f"{samples_file} has no row for the samples {absent}. Use the published file.")
 
     intensities = {f"{marker} Intensity": marker for marker in MARKERS}

@@ -6,8 +6,10 @@ from itertools import chain
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn.datasets import _cohort
+from tissuedyn.datasets import _preparation, _tables
 from tissuedyn.datasets._download import locate
+
+MEMBERS = ("NTPublic/data/derived/cells.csv", "NTPublic/data/derived/clinical.csv")
 
 MARKERS = (
     "H3", "CD163", "CD20", "PD-L1 (SP142)", "CD56", "Helios", "CD8", "OX40", "CD11c", "CD3", "GATA3", "SMA", "TOX",
@@ -79,41 +81,41 @@ def wang2023(path: str | os.PathLike[str]) -> AnnData:
     >>> adata = td.datasets.wang2023("NTPublic")  # doctest: +SKIP
     >>> on_treatment = adata[adata.obs["phase"] == "On-treatment"].copy()  # doctest: +SKIP
     """
-    with locate(path, ["NTPublic/data/derived/cells.csv", "NTPublic/data/derived/clinical.csv"]) as files:
-        clinical = _cohort.read_table(
-            files[1], {"PatientID": str, "Arm": ["C", "C&I"], "pCR": ["pCR", "RD"]}, gaps=["Arm", "pCR"]
+    with locate(path, MEMBERS) as (cells_file, clinical_file):
+        clinical = _tables.read_table(
+            clinical_file, {"PatientID": str, "Arm": ["C", "C&I"], "pCR": ["pCR", "RD"]}, gaps=["Arm", "pCR"]
         )
-        cells = _cohort.read_table(
-            files[0],
+        cells = _tables.read_table(
+            cells_file,
             {
                 "PatientID": str,
                 "BiopsyPhase": ["Baseline", "On-treatment", "Post-treatment"],
                 "Label": [*chain(*TYPES.values()), *REASSIGNED, *DROPPED],
-                **dict.fromkeys(["ImageNumber", *_cohort.POSITION, *MARKERS], float),
+                **dict.fromkeys(["ImageNumber", *_preparation.POSITION, *MARKERS], float),
             },
         )
-    outcome = _cohort.look_up(cells["PatientID"], clinical, "PatientID", files[1])
+    outcome = _tables.look_up(cells["PatientID"], clinical, "PatientID", clinical_file)
 
     lineage = [marker for marker in MARKERS if marker not in ("CA9", "PD-L1 (SP142)", "PD-L1 (73-10)", "Ki67")]
-    phenotype = _cohort.reassign(cells["Label"], cells[lineage], REASSIGNED)
+    phenotype = _preparation.reassign(cells["Label"], cells[lineage], REASSIGNED)
     phenotype = phenotype.cat.remove_categories([*REASSIGNED, *DROPPED])
-    dividing, cutoffs = _cohort.call_positive(cells["Ki67"], phenotype, noise=0.0002)
+    dividing, cutoffs = _preparation.call_positive(cells["Ki67"], phenotype, noise=0.0002)
     obs = pd.DataFrame(
         {
-            "cell_type": _cohort.classify(phenotype, TYPES),
+            "cell_type": _preparation.classify(phenotype, TYPES),
             "phenotype": phenotype,
-            "image": _cohort.image_names(cells["ImageNumber"]),
+            "image": _preparation.image_names(cells["ImageNumber"]),
             "patient": cells["PatientID"],
             "dividing": dividing,
-            "t_subtype": _cohort.classify(phenotype, T_SUBTYPES),
-            "t_state": _cohort.classify(phenotype, T_STATES),
-            "fibroblast_state": _cohort.classify(phenotype, FIBROBLAST_STATES),
+            "t_subtype": _preparation.classify(phenotype, T_SUBTYPES),
+            "t_state": _preparation.classify(phenotype, T_STATES),
+            "fibroblast_state": _preparation.classify(phenotype, FIBROBLAST_STATES),
             "phase": cells["BiopsyPhase"],
             "arm": outcome["Arm"],
             "response": outcome["pCR"],
         }
     )
     obs = obs[phenotype.notna() & ~cells["ImageNumber"].isin(OUTLIERS)]
-    adata = _cohort.to_anndata(cells[list(MARKERS)], cells[_cohort.POSITION], obs)
+    adata = _preparation.to_anndata(cells[list(MARKERS)], cells[_preparation.POSITION], obs)
     adata.uns["ki67_cutoffs"] = cutoffs
     return adata
