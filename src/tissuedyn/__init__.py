@@ -5,10 +5,10 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tissuedyn import datasets, pl, sim, tl
+    from tissuedyn import datasets, get, pl, sim, tl
     from tissuedyn._model import Model
 
-__all__ = ["Model", "datasets", "pl", "sim", "tl"]
+__all__ = ["Model", "datasets", "get", "pl", "sim", "tl"]
 __version__ = version("tissuedyn")
 
 

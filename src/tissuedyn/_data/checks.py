@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from inspect import stack
 from numbers import Integral, Real
@@ -43,19 +43,25 @@ def listing(names: Iterable[Any], most: int = 40) -> str:
 
 
 def require_known(name: Any, valid: Iterable[Any], what: str) -> None:
-    """Refuse a name that is not among the valid ones."""
+    """Refuse a name that is not among the valid ones, and suggest one that contains it or is spelled much like it."""
     valid = list(valid)
-    if name not in valid:
-        by_case = {str(option).casefold(): option for option in valid}
-        wanted = str(name).casefold()
-        close = [key for key in by_case if wanted in key][:1] or get_close_matches(wanted, by_case, 1)
-        hint = f" Did you mean {by_case[close[0]]!r}?" if close else ""
-        raise KeyError(f"{name!r} is not among the {what}: {listing(valid)}.{hint}")
+    if name in valid:
+        return
+    by_lower_case = {str(option).casefold(): option for option in valid}
+    wanted = str(name).casefold()
+    similar = [key for key in by_lower_case if wanted in key] or get_close_matches(wanted, by_lower_case, 1)
+    hint = f" Did you mean {by_lower_case[similar[0]]!r}?" if similar else ""
+    raise KeyError(f"{name!r} is not among the {what}: {listing(valid)}.{hint}")
+
+
+def as_list(values: Any) -> list[Any]:
+    """Read one value or several."""
+    return [values] if np.isscalar(values) else list(values)
 
 
 def known_names(names: Any, valid: Sequence[str], what: str) -> list[str]:
     """Read one label or several as text, and refuse unknown ones."""
-    names = [as_text(name) for name in ([names] if np.isscalar(names) else names)]
+    names = [as_text(name) for name in as_list(names)]
     for name in names:
         require_known(name, valid, what)
     return names
@@ -67,14 +73,30 @@ def require_option(value: Any, options: Sequence[Any], name: str) -> None:
         raise ValueError(f"{name} must be one of {list(options)}, not {value!r}.")
 
 
+def refuse_given(cause: str, remedy: str, **given: bool) -> None:
+    """Refuse options that cannot apply. Each keyword is an option's name, with whether it was given."""
+    for name, is_given in given.items():
+        if is_given:
+            raise ValueError(f"{name} does not apply, because {cause}. Leave it out, or {remedy}.")
+
+
 def number(value: Any, name: str, *, low: float = 0, high: float = np.inf, strict: bool = False) -> float:
     """Read a finite number within bounds; `strict` excludes the lower one."""
-    if not (isinstance(value, Real) and np.isfinite(float(value)) and low <= float(value) <= high) or (
-        strict and value == low
-    ):
-        bounds = f"{'above' if strict else 'of at least'} {low:g}" + (f" and at most {high:g}" if high < np.inf else "")
-        raise ValueError(f"{name} must be a finite number{'' if low == -np.inf else ' ' + bounds}, not {value!r}.")
-    return float(value)
+    if isinstance(value, Real) and np.isfinite(found := float(value)):
+        above_low = found > low if strict else found >= low
+        if above_low and found <= high:
+            return found
+    bounds = ""
+    if low > -np.inf:
+        bounds += f" above {low:g}" if strict else f" of at least {low:g}"
+    if high < np.inf:
+        bounds += f" and at most {high:g}"
+    raise ValueError(f"{name} must be a finite number{bounds}, not {value!r}.")
+
+
+def confidence_level(level: Any) -> float:
+    """Read the level of an interval."""
+    return number(level, "level", high=0.999, strict=True)
 
 
 def whole_number(value: Any, name: str, *, low: int = 1, high: int | None = None) -> int:
@@ -94,10 +116,11 @@ def within_limit(size: float, limit: int, what: str, remedy: str) -> None:
 
 def per_name(values: Any, names: Sequence[str], name: str, default: float | None = None, **bounds: Any) -> np.ndarray:
     """Read one number for all names, a number for each, or a mapping in which missing names take `default`."""
-    if isinstance(values, Mapping) or hasattr(values, "items"):
+    if hasattr(values, "items"):
         given = {as_text(key): value for key, value in values.items()}
         known_names(list(given), names, f"names that {name} can have")
-        if default is None and (missing := [key for key in names if key not in given]):
+        missing = [key for key in names if key not in given]
+        if missing and default is None:
             raise ValueError(f"{name} has no value for {listing(missing)}.")
         return np.array([number(given[key], name, **bounds) if key in given else default for key in names], float)
     values = [values] * len(names) if np.ndim(values) == 0 else list(values)
@@ -122,9 +145,17 @@ def compositions(values: Any, cell_types: Sequence[str], name: str) -> np.ndarra
 
 
 def chosen_axes(cell_types: Sequence[str], x: str | None, y: str | None) -> tuple[str, ...]:
-    """Pick two types, or the only one."""
+    """Pick two types, or the only one; an axis that is not named takes the first type that is left."""
     given = known_names([name for name in (x, y) if name is not None], cell_types, "types that are not held")
     if len(set(given)) < len(given):
         raise ValueError(f"x and y are both {x!r}. Choose two different types.")
-    rest = [name for name in cell_types if name not in given]
-    return tuple(rest.pop(0) if name is None else as_text(name) for name in (x, y) if name is not None or rest)
+    left = [name for name in cell_types if name not in given]
+    axes = []
+    for name in (x, y):
+        if name is not None:
+            axes.append(as_text(name))
+        elif left:
+            axes.append(left.pop(0))
+    if len(axes) == 1:
+        refuse_given(f"{axes[0]} is the only type that changes", "pass the type as x", y=y is not None)
+    return tuple(axes)

@@ -1,4 +1,7 @@
-"""The public model. Only this folder may touch its private fields."""
+"""The public model, and what is worked out from its equations and its evidence together.
+
+Only this folder touches a private field of `Model`.
+"""
 
 from tissuedyn._model.model import Model
 

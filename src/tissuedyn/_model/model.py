@@ -1,24 +1,34 @@
 """The public model."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tissuedyn._core.model import fixed_points
+from tissuedyn._core.fit.by_classifier import fit_classifiers
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, table
-from tissuedyn._data.results import palettes
-from tissuedyn._data.results.fits import StoredFit
-from tissuedyn._data.results.tables import fixed_point_table
-from tissuedyn._model import recipes
+from tissuedyn._data.results import cohorts, palettes
+from tissuedyn._data.results.stored_fit import StoredFit
+from tissuedyn._data.store.lineage import Lineage
+from tissuedyn._model import display, effects, files, written
+from tissuedyn._model.caveats import caveats_of, with_caveats
+from tissuedyn._model.death import DeathRates
+from tissuedyn._model.parts import stored_fixed_points
 
 RateFunction = Callable[[np.ndarray], ArrayLike]
+
+_ESTIMATOR_OPTIONS = (
+    "patient_key", "division_key", "mask_obs", "covariates", "death", "durations", "max_density", "use_states",
+    "neighborhood_key",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +41,8 @@ class Model:
 
     with division :math:`p`, death :math:`d` and the density correction :math:`g`. A type with states has the
     mean of their rates, weighted by their shares. Models are immutable; make one with :meth:`from_adata`,
-    :meth:`polynomial`, :meth:`from_functions` or :meth:`from_estimator`.
+    :meth:`polynomial`, :meth:`from_functions`, :meth:`from_estimator` or :meth:`load`. A fitted model carries the
+    evidence that it rests on, and so its :attr:`caveats`, wherever it goes.
 
     Examples
     --------
@@ -45,10 +56,18 @@ class Model:
     _evidence: Evidence | None = None
     _radius: float | None = None
     _colors: Mapping[str, str] = field(default_factory=dict)
+    _lineage: Lineage | None = None
 
     def __repr__(self) -> str:
-        extras = {"states": list(self.states), "held": self.held}
-        return f"Model({list(self.cell_types)}{''.join(f', {key}={value}' for key, value in extras.items() if value)})"
+        parts = [repr(list(self.cell_types))]
+        if self.states:
+            parts.append(f"states={list(self.states)}")
+        if self.held:
+            parts.append(f"held={self.held}")
+        return f"Model({', '.join(parts)})"
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
 
     @property
     def cell_types(self) -> tuple[str, ...]:
@@ -66,10 +85,52 @@ class Model:
         held = zip(self._dynamics.layout.types, self._dynamics.held.tolist(), strict=True)
         return {name: density for name, density in held if not np.isnan(density)}
 
+    @property
+    def radius(self) -> float | None:
+        """The neighbourhoods' radius in um; None for a written model, which simulations run at the data's, or at 80."""
+        return self._radius
+
+    @property
+    def death(self) -> DeathRates:
+        """Death per step: a mapping from each type or state to its mean, which can be called as :meth:`division` is.
+
+        ``death.sources`` says where each comes from: ``"assumed"`` to be the mean division, ``"given"``, or fitted
+        to a ``"marker"``. The density correction is not part of it. A given function has no mean, and shows NaN.
+
+        Examples
+        --------
+        >>> model = td.datasets.circuit("coexistence")
+        >>> model.death["A"], model.death.sources["A"]
+        (0.02, 'given')
+        >>> model.death([3, 63])
+        array([0.02, 0.02])
+        """
+        return DeathRates(self)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """The log-odds' coefficients: the ``estimate`` by ``rate``, ``cell_type`` (or state) and ``term``.
+
+        ``rate`` is ``"division"``, ``"death"`` or ``"state"``. A function or a classifier has no rows.
+        """
+        return with_caveats(effects.coefficients(self), self, uses_death=False)
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What the model rests on, as sentences. Its plots, tables and simulations carry the same ones.
+
+        Examples
+        --------
+        >>> td.Model.from_adata(adata).caveats
+        ('Assumes a steady state: death is mean division.',)
+        """
+        return tuple(caveat.text for caveat in caveats_of(self))
+
     def _evaluate(self, function: Callable[[np.ndarray], np.ndarray], counts: ArrayLike) -> np.ndarray:
         compositions = checks.compositions(counts, self.cell_types, "counts")
         values = np.array(function(compositions))
-        return values[0] if np.ndim(counts) == 1 and len(compositions) == 1 else values
+        is_single = np.ndim(counts) == 1 and len(compositions) == 1
+        return values[0] if is_single else values
 
     def division(self, counts: ArrayLike) -> np.ndarray:
         """Compute the chance that a cell divides in one step.
@@ -154,22 +215,39 @@ class Model:
         ``supported``, ``reason``
             Whether data lie around the point, the rates that place it show a neighbourhood effect across
             patients, and the density correction did not create it; and if not, why.
+        ``caveats``
+            The model's :attr:`caveats` in brief.
         """
-        if neutral := fixed_points.neutral_types(self._dynamics):
-            checks.warn(
-                f"Division equals death everywhere for {neutral}, so no fixed point is isolated. "
-                "Leave such types out, or make them covariates."
-            )
-        if len(self.cell_types) > fixed_points.EXHAUSTIVE_TYPES:
-            checks.warn(
-                f"With over {fixed_points.EXHAUSTIVE_TYPES} types, only fixed points of one or two types and those "
-                "that trajectories approach are listed. Hold some types for a full search."
-            )
-        return fixed_point_table(self._dynamics, self._evidence)
+        return with_caveats(stored_fixed_points(self), self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, with its evidence and lineage, to a JSON file that :meth:`load` reads.
+
+        A model from :meth:`from_functions` or :meth:`from_estimator` is Python code, and cannot be saved.
+
+        Parameters
+        ----------
+        path
+            The file, which is replaced if it exists.
+        """
+        files.save(self, Path(path).expanduser())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Model":
+        """Read a model that :meth:`save` wrote. It needs no cells.
+
+        Parameters
+        ----------
+        path
+            The file.
+        """
+        return cls(**files.load(Path(path).expanduser()))
 
     @classmethod
     def from_adata(cls, data: Data, key: str = "osdr", *, table_key: str | None = None) -> "Model":
         """Rebuild the model that :func:`tissuedyn.tl.fit` stored in ``uns[key]``.
+
+        This is refused if what the fit was made from has changed since. The model itself never goes stale.
 
         Parameters
         ----------
@@ -180,13 +258,7 @@ class Model:
         table_key
             The table of a SpatialData, by default its only one.
         """
-        fit = StoredFit.read(table(data, table_key), key)
-        return cls(
-            fit.dynamics,
-            fit.evidence,
-            fit.params.radius,
-            palettes.counted_colors(fit.adata, fit.params.neighborhood_key),
-        )
+        return model_of(StoredFit.read(table(data, table_key), key))
 
     @classmethod
     def polynomial(
@@ -236,11 +308,17 @@ class Model:
         0  0.0  unstable
         1  8.9    stable
         """
-        layout = recipes.written_layout(cell_types, states, state_coefficients)
-        rates = recipes.polynomial_rates(
-            layout, coefficients, death, degree, transform, max_division, state_coefficients
+        dynamics = written.from_coefficients(
+            written.layout_of(cell_types, states, state_coefficients),
+            coefficients,
+            death=death,
+            degree=degree,
+            transform=transform,
+            max_division=max_division,
+            max_counts=max_counts,
+            state_coefficients=state_coefficients,
         )
-        return cls(recipes.written(layout, *rates, max_counts))
+        return cls(dynamics)
 
     @classmethod
     def from_functions(
@@ -280,8 +358,8 @@ class Model:
         >>> model.fixed_points()["A"].round(1).tolist()
         [0.0, 30.0]
         """
-        layout = recipes.written_layout(cell_types, states, state_shares)
-        return cls(recipes.written(layout, *recipes.function_rates(layout, division, death, state_shares), max_counts))
+        layout = written.layout_of(cell_types, states, state_shares)
+        return cls(written.from_functions(layout, division, death, state_shares, max_counts))
 
     @classmethod
     def from_estimator(
@@ -325,4 +403,18 @@ class Model:
         >>> td.Model.from_estimator(adata, splines, ["Fibroblast", "Macrophage"], patient_key="patient")
         Model(['Fibroblast', 'Macrophage'])
         """
-        return cls(*recipes.estimated(table(data, table_key), estimator, cell_types, **fit_options))
+        if not hasattr(estimator, "predict_proba"):
+            name = type(estimator).__name__
+            raise TypeError(f"{name} has no predict_proba. Pass a classifier that gives probabilities.")
+        checks.known_names(list(fit_options), _ESTIMATOR_OPTIONS, "options of a fit that apply to an estimator")
+        adata = table(data, table_key)
+        neighborhoods, cohort, params = cohorts.for_new_fit(adata, cell_types, **fit_options)
+        dynamics, evidence = fit_classifiers(cohort, params.settings(cohort.layout), estimator)
+        colors = palettes.counted_colors(adata, neighborhoods.key)
+        return cls(dynamics, evidence, params.radius, colors, Lineage("Model.from_estimator"))
+
+
+def model_of(fit: StoredFit) -> Model:
+    """Make the model of a stored fit."""
+    colors = palettes.counted_colors(fit.adata, fit.params.neighborhood_key)
+    return Model(fit.dynamics, fit.evidence, fit.params.radius, colors, fit.lineage)

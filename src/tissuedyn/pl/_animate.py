@@ -6,9 +6,10 @@ from matplotlib.axes import Axes
 
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, table
-from tissuedyn._data.results.simulated import Frames
+from tissuedyn._data.results import simulated
 from tissuedyn.pl._common import cells, figure
 from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.notes import notes
 from tissuedyn.pl._common.scenes import Scene, is_simulation, simulated_scenes
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def animate(
     adata = table(data, table_key)
     if not is_simulation(adata):
         raise ValueError("These cells are a snapshot, without times. Run sim.tissue first, and pass its result.")
-    frames = Frames.read(adata, "data")
+    frames = simulated.Frames.read(adata, "data")
     images = None if image is None else [image]
     scenes, coloring = simulated_scenes(frames, images, frames.times, replicate, color)
     with figure.panel(ax, cells.SIZE_ALONE) as ax:
@@ -72,4 +73,5 @@ def animate(
 
         show(scenes[0])
         cells.add_legend(ax, scenes, coloring, color)
+        notes(ax, *simulated.caveats(adata))
     return FuncAnimation(ax.figure, show, scenes, interval=milliseconds)

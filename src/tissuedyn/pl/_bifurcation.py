@@ -48,6 +48,7 @@ def bifurcation(data: Data, *, key: str = "osdr", table_key: str | None = None, 
             top = np.maximum(positions.max(axis=0), 2) + 0.3
             density_axes(panel, [covariate, name], top, low=[x.min() - 0.5, 0])
             style.label(panel)
-            notes(panel, remarks if panel is axes[0] else [], source.doubts([name]))
+            is_first = panel is axes[0]
+            notes(panel, remarks if is_first else [], caveats=source.caveats([name], with_remarks=is_first))
         legend(figure.top_right(axes), entries)
     return axes

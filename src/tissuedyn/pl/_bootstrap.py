@@ -52,6 +52,8 @@ def bootstrap(
     model = source.model
     wanted = model.cell_types if cell_types is None else cell_types
     names = checks.known_names(wanted, [*model.cell_types, *model.states], "types and states")
+    if not names:
+        raise ValueError("cell_types is empty. Name at least one type or state.")
     table = result["forecast"]
     with figure.panel(ax) as ax:
         entries = []
@@ -61,12 +63,12 @@ def bootstrap(
         forecasts.time_axes(ax, hours_per_step)
         legend(ax, entries)
         remarks, alerts = bootstrap_notes(source)
-        notes(ax, [forecasts.MEAN_REMARK, *remarks, *held_remarks(model.held)], source.doubts() + alerts)
+        notes(ax, [forecasts.MEAN_REMARK, *remarks, *held_remarks(model.held)], alerts, source.caveats())
     return ax
 
 
 def _linestyle(source: Source, population: str) -> str:
     """Choose dots for a forecast that may be noise, dashes for another state's, and a solid line for a type's."""
-    if source.doubts([population]):
+    if source.caveats([population], with_remarks=False):
         return ":"
     return "-" if population in source.model.cell_types else "--"

@@ -8,16 +8,16 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from tissuedyn._core.fit.significance import ALPHA
+from tissuedyn._analyses import heldout
+from tissuedyn._core.model.evidence import ALPHA
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
-from tissuedyn._data.results.fits import table_name
+from tissuedyn._model.parts import dynamics_of, rate_test
 from tissuedyn.pl._common import figure, style, text
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import REVERSED_RATES, error_bar_remark, notes
 from tissuedyn.pl._common.source import Source
-from tissuedyn.tl._goodness import calibration_table
 
 
 @plot_docs
@@ -55,20 +55,20 @@ def calibration(
     """
     checks.require_option(rate, ("division", "death", "state"), "rate")
     source, fit = Source.fitted(data, key, table_key)
-    summary = source.optional(table_name(rate, "summary"))
-    if summary is None:
+    if dynamics_of(source.model).rate_of(rate) is None:
         remedy = "Fit with death=<column>" if rate == "death" else "Count with state_key and fit again"
         raise ValueError(f"This fit has no {rate} regression. {remedy}.")
     table = source.optional("calibration")
     if table is None:
-        table = calibration_table(fit)
-    by_population = source.by_subject(table[table["rate"] == rate], cell_types)
+        table = heldout.calibration(fit, None, np.random.default_rng(0), None)
+    by_population = source.by_population(table[table["rate"] == rate], cell_types)
     quantity = "share" if rate == "state" else rate
     with figure.panels(ax, len(by_population), (2.5, 2.5)) as axes:
         for panel, (name, bins) in zip(axes, by_population.items(), strict=True):
             references = _draw_bins(panel, bins, source.colors[name])
             style.label(panel, f"Predicted {quantity} (%)", f"Observed {quantity} (%)", name)
-            _add_notes(panel, source, summary, name, bins)
+            remarks, alerts = _test_notes(source, rate, name, bins)
+            notes(panel, remarks, alerts, source.caveats([], uses_death=False, with_remarks=panel is axes[0]))
         held_out = legend_entry("Held-out cells", marker="o", markersize=4, linestyle="", color=style.INK)
         legend(figure.top_right(axes), [held_out, *references], error_bar_remark(source))
     return axes
@@ -88,12 +88,12 @@ def _draw_bins(ax: Axes, bins: pd.DataFrame, color: str) -> list[Artist]:
     return references
 
 
-def _add_notes(ax: Axes, source: Source, summary: pd.DataFrame, population: str, bins: pd.DataFrame) -> None:
-    """Write a population's held-out gain and p-value under its panel, with an alert for each that fails."""
-    if population not in summary.index:  # the state that the others are fitted against
-        notes(ax, ["The rest of its type: the other states' tests and warnings hold for it too."])
-        return
-    gain, pvalue = summary.loc[population, ["heldout_gain", "pvalue"]]
+def _test_notes(source: Source, rate: str, population: str, bins: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """Give a remark on a population's held-out gain and p-value, and an alert for each that fails."""
+    test = rate_test(source.model, rate, source.layout.populations.index(population))
+    if test is None:  # the state that the others are fitted against
+        return ["The rest of its type: the other states' tests and warnings hold for it too."], []
+    gain, pvalue = test.heldout_gain, test.pvalue
     score = "A constant rate" if np.isnan(gain) else f"Held-out gain {text.number(100 * gain, 2)}%"
     remarks = [f"{score}, {text.pvalue(pvalue)}."]
     if bins["observed"].iloc[-1] < bins["observed"].iloc[0]:
@@ -103,4 +103,4 @@ def _add_notes(ax: Axes, source: Source, summary: pd.DataFrame, population: str,
         alerts.append(f"No effect shown across {source.unit}.")
     if gain <= 0:
         alerts.append("No better than a constant rate.")
-    notes(ax, remarks, alerts)
+    return remarks, alerts

@@ -1,26 +1,25 @@
 """Who helps and who inhibits whom."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from tissuedyn._core.fit.significance import ALPHA
-from tissuedyn._core.model.rates import Constant, Odds
+from tissuedyn._core.base.layout import RATE_KINDS
+from tissuedyn._core.model.basis import Basis
+from tissuedyn._core.model.evidence import ALPHA
+from tissuedyn._core.model.rates import Polynomial
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
-from tissuedyn._data.results.fits import table_name
-from tissuedyn._model import Model
-from tissuedyn.pl import _effects
+from tissuedyn._model import Model, effects, parts
 from tissuedyn.pl._common import charts, figure, style, text
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import colorbar, legend
 from tissuedyn.pl._common.notes import bootstrap_notes, notes
 from tissuedyn.pl._common.source import Source
 
-_RATE_FIELDS = {"division": "division", "death": "death", "state": "state_weights"}
 _MAX_INTERVALS = 30  # more would not fit a page, and give way to a matrix
 _MAX_TERMS = 40  # columns that fit a page
 _MANY_TESTS = 5  # from here on, one false positive among them has a chance of over a fifth
@@ -82,22 +81,22 @@ def coefficients(
     >>> [text.get_text() for text in td.pl.coefficients(adata).get_xticklabels()]
     ['Fibroblast', 'Macrophage']
     """
-    checks.require_option(rate, list(_RATE_FIELDS), "rate")
+    checks.require_option(rate, RATE_KINDS, "rate")
     source = Source.read(data, key, table_key)
-    layout = source.model._dynamics.layout
-    function = _rate_function(source, rate, terms)
-    references = _references(source, rate)
+    layout = source.layout
+    basis = _basis_to_show(source.model, rate, terms)
+    references = effects.references(source.model, rate)
     chosen = source.choose([layout.populations[i] for i in references], cell_types)
-    rows = [_regression(source, rate, function, i, references[i], terms) for i in map(layout.populations.index, chosen)]
-    columns = list(layout.types if rate == "state" else layout.populations)
-    if terms:
-        rows, columns, remarks = _largest_terms(rows, columns, function)
+    rows = [_regression(source, rate, i, references[i], terms) for i in map(layout.populations.index, chosen)]
+    columns = list(layout.inputs(rate))
+    if basis is not None:
+        rows, columns, remarks = _largest_terms(rows, columns, basis)
         quantity = f"Coefficient\n(log-odds of {rate})"
         column_kind = "Term"
     else:
         remarks = []
-        if source.model._evidence is None:
-            remarks.append("Means over {} to {} cells of each type.".format(*_effects.WRITTEN_RANGE))
+        if not parts.is_fitted(source.model):
+            remarks.append("Means over {} to {} cells of each type.".format(*effects.WRITTEN_RANGE))
         quantity = f"Change in log-odds of {rate}\nper doubling"
         column_kind = "Neighbour"
 
@@ -119,112 +118,55 @@ def coefficients(
         else:
             colorbar(ax, _draw_matrix(ax, rows, columns), quantity)
             style.label(ax, column_kind, "Responding cell")
-        notes(ax, remarks, alerts)
+        # Each row shows its own test, which is finer than the alerts about whole types.
+        notes(ax, remarks, alerts, source.caveats([], uses_death=False))
     return ax
 
 
-def _rate_function(source: Source, rate: str, terms: bool) -> Any:
-    """Get the model's function for a rate, and refuse one that has nothing to show."""
-    function = getattr(source.model._dynamics, _RATE_FIELDS[rate])
-    if function is None:
+def _basis_to_show(model: Model, rate: str, terms: bool) -> Basis | None:
+    """Give the basis whose terms are wanted, if any, and refuse a rate that has nothing to show."""
+    function = parts.dynamics_of(model).rate_of(rate)
+    if function is None and rate == "state":
         raise ValueError("This model has no states. Count them with tl.neighborhoods(..., state_key=...) and refit.")
-    if isinstance(function, Constant):
+    if function is None:
         raise ValueError("Death is constant in this model. Fit it to a marker with tl.fit(..., death=<column>).")
-    if terms and not isinstance(function, Odds):
+    if not terms:
+        return None
+    if not isinstance(function, Polynomial):
         raise ValueError("This model is no polynomial, so it has no terms. Leave terms out.")
-    if terms and function.degree == 0:
+    if function.basis.degree == 0:
         raise ValueError("A model of degree 0 has only intercepts. Fit a higher degree.")
-    return function
+    return function.basis
 
 
-def _references(source: Source, rate: str) -> dict[int, int | None]:
-    """Map each population that has a regression to the state that it is set against: None for division and death."""
-    dynamics = source.model._dynamics
-    layout = dynamics.layout
-    if rate != "state":
-        return dict.fromkeys(range(len(layout.modelled_populations)))
-    summary = source.optional("state_summary")
-    references: dict[int, int | None] = {}
-    for cell_type in np.unique(layout.type_of[layout.stateful]):
-        states = np.flatnonzero(layout.type_of == cell_type)
-        if summary is None:
-            totals = _effects.sample(source.model, rate, states[0]).counts
-            commonest = dynamics.shares(totals)[:, states].sum(axis=0).argmax()
-        else:  # the fit has a regression for every state but the commonest
-            commonest = np.argmax([layout.populations[i] not in summary.index for i in states])
-        references |= {int(state): int(states[commonest]) for state in np.delete(states, commonest)}
-    return references
-
-
-def _regression(
-    source: Source, rate: str, function: Any, population: int, reference: int | None, terms: bool
-) -> _Regression:
+def _regression(source: Source, rate: str, population: int, reference: int | None, terms: bool) -> _Regression:
     """Gather one population's estimates and test, under a label that names any reference state."""
-    layout = source.model._dynamics.layout
-    name = layout.populations[population]
-    label = name
-    outputs: tuple[int, int | None] = (population, None)
+    layout = source.layout
+    name = label = layout.populations[population]
     if reference is not None:
-        label += " vs " + layout.populations[reference].removeprefix(f"{source.type_of(name)}: ")
-        states = layout.stateful.tolist()  # the function of states has outputs for these alone
-        outputs = (states.index(population), states.index(reference))
-    cells = _effects.sample(source.model, rate, population)
-    values, interval = _estimates(source, rate, function, cells, *outputs, terms)
-    pvalue, has_effect = _test(source, rate, population)
-    if pvalue is None:
+        label += " vs " + layout.populations[reference].removeprefix(f"{layout.type_name(name)}: ")
+    values, interval = effects.estimates(source.model, rate, population, reference, source.resamples, terms=terms)
+    test = parts.rate_test(source.model, rate, population)
+    if test is None:
         return _Regression(name, label, False, np.nan, values, interval)
-    verdict = text.pvalue(pvalue)
-    if pvalue < ALPHA and not has_effect:
+    verdict = text.pvalue(test.pvalue)
+    if test.pvalue < ALPHA and not test.shows_effect():
         verdict += ", no held-out gain"
-    return _Regression(name, f"{label} ({verdict})", not has_effect, pvalue, values, interval)
-
-
-def _estimates(
-    source: Source, rate: str, function: Any, cells: _effects.Sample, output: int, reference: int | None, terms: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give one output's coefficients, or its effects over `cells`, and their bounds: NaN without a bootstrap."""
-    if not isinstance(function, Odds):
-        values = _effects.probed(function, cells, output, reference)
-        return values, np.full((2, len(values)), np.nan)
-    beta = function.coefficients[output]
-    if reference is not None:
-        beta = beta - function.coefficients[reference]
-    slopes = np.eye(len(beta)) if terms else _effects.term_slopes(cells, function.degree, function.log)
-    values = beta @ slopes
-    resamples = source.resamples
-    if resamples is None:
-        return values, np.full((2, len(values)), np.nan)
-    # In a fit, the reference state's coefficients are zero.
-    draws = getattr(resamples.models, _RATE_FIELDS[rate]).coefficients.reshape(resamples.n, -1, len(beta))
-    return values, resamples.interval(draws[:, output] @ slopes, values)
-
-
-def _test(source: Source, rate: str, population: int) -> tuple[float | None, bool]:
-    """Give a regression's p-value, None for a written model, and whether it shows an effect."""
-    layout = source.model._dynamics.layout
-    evidence = source.model._evidence
-    if evidence is None:
-        return None, True
-    summary = source.optional(table_name(rate, "summary"))
-    if summary is None:  # a model knows only each type's verdict
-        cell_type = layout.type_of[population]
-        return evidence.pvalue[cell_type], evidence.has_effect[cell_type]
-    pvalue, gain = summary.loc[layout.populations[population], ["pvalue", "heldout_gain"]]
-    return pvalue, pvalue < ALPHA and not gain <= 0  # an unknown gain is no objection
+    return _Regression(name, f"{label} ({verdict})", not test.shows_effect(), test.pvalue, values, interval)
 
 
 def _largest_terms(
-    rows: list[_Regression], inputs: list[str], function: Odds
+    rows: list[_Regression], inputs: list[str], basis: Basis
 ) -> tuple[list[_Regression], list[str], list[str]]:
     """Drop the intercept and all but the largest terms. Return the rows, their terms' names, and remarks on them."""
-    names = text.terms(inputs, function.degree)
+    names = text.terms(basis, inputs)
     kept = np.arange(1, len(names))
     remarks = []
     if len(kept) > _MAX_TERMS:
         remarks.append(f"The {_MAX_TERMS} largest of {len(kept):,} terms.")
         sizes = np.abs([row.values[kept] for row in rows]).max(axis=0)
         kept = np.sort(kept[np.argsort(-sizes)[:_MAX_TERMS]])
-    remarks.append(f"Terms are in {'log2(1 + count)' if function.log else 'counts'}; intercepts are not shown.")
+    remarks.append(f"Terms are in {'log2(1 + count)' if basis.log else 'counts'}; intercepts are not shown.")
     rows = [row._replace(values=row.values[kept], interval=row.interval[:, kept]) for row in rows]
     return rows, [names[i] for i in kept], remarks
 

@@ -7,16 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
-from tissuedyn._core.fit.significance import ALPHA
-from tissuedyn._core.model.basis import term_names
+from tissuedyn._analyses.compare import group_caveats
+from tissuedyn._core.model.evidence import ALPHA
 from tissuedyn._data import checks
+from tissuedyn._data.checks import refuse_given
 from tissuedyn._data.read.containers import Data
 from tissuedyn.pl._common import charts, figure, forecasts, style, text
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import notes
-from tissuedyn.pl._common.options import refuse_given, refuse_y_of_one_type
-from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._common.strata import Stratum, read_strata
 from tissuedyn.pl._portrait import comparison
 
@@ -88,7 +87,6 @@ def compare(
     strata = read_strata(data, "compare", key, table_key)
     if "portraits" in kinds:
         pooled = comparison.pooled_plane(strata[0], x, y, hold)
-        refuse_y_of_one_type(pooled.names, y)
     per_stratum = sum(3 if name == "portraits" else 1 for name in kinds)
     with figure.panels(ax, per_stratum * len(strata), (3.3, 3.1), n_columns=min(per_stratum, 4)) as axes:
         unused = iter(axes)
@@ -128,7 +126,7 @@ def _draw_forecast(ax: Axes, stratum: Stratum, hours_per_step: float | None) -> 
     remarks = [forecasts.MEAN_REMARK, "Bands: 95% intervals from resampling patients; p from permuting them."]
     if summary["n_failed"]:
         remarks.append(f"Failed refits: {summary['n_failed']}.")
-    notes(ax, remarks, _no_difference_alerts(stratum))
+    notes(ax, remarks, _no_difference_alerts(stratum), group_caveats(stratum.fit, stratum.name))
 
 
 def _draw_null(ax: Axes, stratum: Stratum) -> None:
@@ -146,7 +144,8 @@ def _draw_null(ax: Axes, stratum: Stratum) -> None:
     style.label(ax, f"Difference in final {stratum.params['target']} (doublings)", "Permutations", title)
     legend(ax, entries)
     first, second = stratum.groups
-    notes(ax, [f"{second} less {first}.", f"Two-sided, {len(permuted):,} permutations of the patients."])
+    remarks = [f"{second} less {first}.", f"Two-sided, {len(permuted):,} permutations of the patients."]
+    notes(ax, remarks, caveats=stratum.source.caveats([]))
 
 
 def _draw_roc(ax: Axes, stratum: Stratum) -> None:
@@ -167,7 +166,8 @@ def _draw_roc(ax: Axes, stratum: Stratum) -> None:
         f"The AUC is the chance that a {second} fit ends {side} a {first} fit.",
         f"Across patients: {text.pvalue(summary['pvalue'])}.",
     ]
-    notes(ax, remarks, ["This tells fits apart, not patients, and can be high for groups that do not differ."])
+    alert = "This tells fits apart, not patients, and can be high for groups that do not differ."
+    notes(ax, remarks, [alert], stratum.source.caveats([]))
 
 
 def _draw_coefficients(ax: Axes, stratum: Stratum) -> None:
@@ -182,7 +182,7 @@ def _draw_coefficients(ax: Axes, stratum: Stratum) -> None:
         fills = [to_rgba(color, 0.3 if in_doubt else 1) for in_doubt in doubtful]
         ax.scatter(shown[column], y, color=fills, marker=marker, s=26, zorder=3, label=group)
         entries.append(legend_entry(group, color=color, marker=marker, linestyle=""))
-    readable = _readable_terms(stratum.source)
+    readable = _readable_terms(stratum)
     names = []
     for rate, population, term, pvalue in shown[["rate", "cell_type", "term", "pvalue_adjusted"]].to_numpy(object):
         response = population if rate == "division" else f"{population}, {rate}"
@@ -191,14 +191,15 @@ def _draw_coefficients(ax: Axes, stratum: Stratum) -> None:
     style.label(ax, "Coefficient (log-odds)", title=stratum.title(f"{len(shown)} of {len(table):,} coefficients"))
     legend(ax, entries)
     alerts = ["No coefficient is shown to differ."] if doubtful.all() else []
-    notes(ax, [f"p-values from permuting patients, adjusted for all coefficients. Pale: p ≥ {ALPHA}."], alerts)
+    remark = f"p-values from permuting patients, adjusted for all coefficients. Pale: p ≥ {ALPHA}."
+    notes(ax, [remark], alerts, stratum.source.caveats([], uses_death=False))
 
 
-def _readable_terms(source: Source) -> dict[str, str]:
+def _readable_terms(stratum: Stratum) -> dict[str, str]:
     """Map the stored name of each term, in types or in populations, to the name that plots show."""
-    dynamics = source.model._dynamics
-    degree = dynamics.division.degree  # type: ignore[attr-defined]
+    layout = stratum.source.layout
     readable: dict[str, str] = {}
-    for inputs in (dynamics.layout.types, dynamics.layout.populations):
-        readable.update(zip(term_names(inputs, degree), text.terms(inputs, degree), strict=True))
+    for inputs in (layout.types, layout.populations):
+        basis = stratum.fit.settings.basis(len(inputs))
+        readable.update(zip(basis.term_names(inputs), text.terms(basis, inputs), strict=True))
     return readable

@@ -55,14 +55,16 @@ def cross_validate(
     scales = np.where(result["transform"] == "log", "log", "raw")
     labels = [f"Degree {degree}, {scale} counts" for degree, scale in zip(result["degree"], scales, strict=True)]
     row, forms = pd.factorize(np.array(labels))
-    by_population = source.by_subject(result.assign(row=row), cell_types)
+    by_population = source.by_population(result.assign(row=row), cell_types)
     with figure.panels(ax, len(by_population), (2.7, max(1.5, 0.36 * len(forms)))) as axes:
         for panel, (name, fits) in zip(axes, by_population.items(), strict=True):
             entries = _draw_gains(panel, fits)
             charts.name_rows(panel, list(forms), reference=0)
             panel.tick_params(labelleft=figure.starts_row(panel))
             style.label(panel, charts.GAIN_LABEL, title=name)
-        notes(axes[0], [f"Below zero, a constant rate predicts better. {error_bar_remark(source)}"])
+            is_first = panel is axes[0]
+            remarks = [f"Below zero, a constant rate predicts better. {error_bar_remark(source)}"] if is_first else []
+            notes(panel, remarks, caveats=source.caveats([name], uses_death=False, with_remarks=is_first))
         legend(figure.top_right(axes), entries)
     return axes
 

@@ -9,6 +9,7 @@ from matplotlib.colors import ListedColormap
 from tissuedyn._data.read.containers import Data
 from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.notes import notes
 from tissuedyn.pl._common.source import Source
 
 _ANSWER_COLORS = {"yes": "#c6dbef", "cannot tell": "#f0f0f0", "no": "#fdae6b"}
@@ -36,7 +37,7 @@ def diagnose(data: Data, *, key: str = "osdr", table_key: str | None = None, ax:
     >>> td.pl.diagnose(adata).texts[0].get_text()
     'Yes'
     """
-    _, result = Source.with_analysis(data, "diagnose", key, table_key)
+    source, result = Source.with_analysis(data, "diagnose", key, table_key)
     types = list(dict.fromkeys(result["cell_type"]))
     questions = list(dict.fromkeys(result["question"]))
     n_rows, n_columns = len(types), len(questions)
@@ -55,4 +56,5 @@ def diagnose(data: Data, *, key: str = "osdr", table_key: str | None = None, ax:
         ax.tick_params(length=0, labeltop=True, labelbottom=False)
         ax.spines[:].set_visible(False)
         ax.set_ylim(n_rows - 0.5, -0.5)
+        notes(ax, caveats=source.caveats())
     return ax

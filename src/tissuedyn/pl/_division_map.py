@@ -6,17 +6,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import TwoSlopeNorm
 
+from tissuedyn._analyses import maps
 from tissuedyn._data.read.containers import Data
-from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import colorbar
 from tissuedyn.pl._common.notes import held_remarks, notes
-from tissuedyn.pl._common.options import refuse_y_of_one_type
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import layers
 from tissuedyn.pl._portrait.plane import Plane
-from tissuedyn.tl._maps import division_map_entry
 
 _FEWEST_DIVISIONS = 5  # that the kernel would hold at the type's mean rate; below, a map is mostly noise
 _QUANTITY = "Observed division (%)"
@@ -59,7 +58,6 @@ def division_map(
     source, fit = Source.fitted(data, key, table_key)
     result = _read_or_compute(source, fit, x, y)
     names = list(result["cell_types"])
-    refuse_y_of_one_type(names, y)
     grid = np.asarray(result["grid"])
     plane = Plane.of(source, names[0], names[1] if len(names) > 1 else None, None)
     with figure.panels(ax, len(names), (3.0, 3.0)) as axes:
@@ -76,10 +74,8 @@ def division_map(
             else:
                 remarks += _draw_map(panel, plane, axis, grid, percent, mean)
             plane.frame(panel, name)
-            alerts = source.doubts([name])
-            if too_few.all():
-                alerts.append("Too few divisions for a map.")
-            notes(panel, remarks, alerts)
+            alerts = ["Too few divisions for a map."] if too_few.all() else []
+            notes(panel, remarks, alerts, source.caveats([name], with_remarks=panel is axes[0]))
     return axes
 
 
@@ -87,11 +83,11 @@ def _read_or_compute(source: Source, fit: StoredFit, x: str | None, y: str | Non
     """Give the stored map if it has the wanted axes, or else a new one, with the stored bandwidth if there is one."""
     stored = source.optional("division_map")
     if stored is None:
-        return division_map_entry(fit, x, y)
+        return maps.division_map(fit, x, y)
     names = list(stored["cell_types"])
     if x in (None, names[0]) and y in (None, *names[1:]):
         return stored
-    return division_map_entry(fit, x, y, float(stored["bandwidth"]))
+    return maps.division_map(fit, x, y, float(stored["bandwidth"]))
 
 
 def _percent_dividing(fit: StoredFit, cell_type: int) -> float:

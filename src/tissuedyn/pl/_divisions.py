@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from tissuedyn._data.read.containers import Data, table
-from tissuedyn._data.results import markers, palettes
+from tissuedyn._data.results import palettes
+from tissuedyn._data.results.labels import read_call
 from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
@@ -43,7 +44,7 @@ def divisions(data: Data, *, key: str = "dividing", table_key: str | None = None
     'Ki67 (intensity)'
     """
     adata = table(data, table_key)
-    call, summary = markers.read_call(adata, key)
+    call, summary = read_call(adata, key)
     values, types = call.read(adata)
     measured = np.isfinite(values)
     names = [name for name in summary.index if name in types.present()]

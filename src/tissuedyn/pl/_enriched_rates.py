@@ -42,7 +42,8 @@ def enriched_rates(
         for panel in axes:
             panel.set_xlim(0, widest)
         level = strata[0].params["level"]
-        notes(axes[-1], [f"{100 * level:g}% intervals from resampling patients; p-values from permuting them."])
+        remark = f"{100 * level:g}% intervals from resampling patients; p-values from permuting them."
+        notes(axes[-1], [remark], caveats=strata[0].source.caveats([], uses_death=False))
     return axes
 
 

@@ -50,16 +50,17 @@ def extremes(
     ['Around Fibroblast', 'Around Macrophage']
     """
     source, result = Source.with_analysis(data, "extremes", key, table_key)
-    by_population = source.by_subject(result["compositions"], cell_types)
+    by_population = source.by_population(result["compositions"], cell_types)
     rates = result["rates"]
-    neighbors = source.model._dynamics.layout.populations
+    neighbors = source.layout.populations
     with figure.panels(ax, len(by_population), (3, max(1.6, 0.34 * len(neighbors)))) as axes:
         for panel, (name, compositions) in zip(axes, by_population.items(), strict=True):
             entries = _draw_compositions(panel, compositions, result["share"])
             charts.name_rows(panel, neighbors)
             panel.set_xlim(left=0)
             style.label(panel, f"Mean {style.UNIT}", title=f"Around {name}")
-            notes(panel, _observed_remarks(rates[rates["cell_type"] == name]), source.doubts([name]))
+            caveats = source.caveats([name], uses_death=False, with_remarks=panel is axes[0])
+            notes(panel, _observed_remarks(rates[rates["cell_type"] == name]), caveats=caveats)
         legend(figure.top_right(axes), entries, error_bar_remark(source))
     return axes
 

@@ -1,19 +1,18 @@
 """Where each image is heading."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results.fixed_points import held_densities
 from tissuedyn._data.store.names import unescape
+from tissuedyn._model.caveats import caveats_of
 from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.notes import held_remarks, notes
-from tissuedyn.pl._common.options import refuse_y_of_one_type
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import attractors
 from tissuedyn.pl._portrait.plane import density_axes
@@ -56,8 +55,7 @@ def fates(
     source, result = Source.with_analysis(data, "fates", key, table_key)
     types = [unescape(name) for name in result["compositions"].columns]
     names = checks.chosen_axes(types, x, y)
-    refuse_y_of_one_type(names, y)
-    points = result["fixed_points"]
+    points, held = result["fixed_points"], held_densities(result)
     fate = result["images"]["point"].to_numpy()  # a row of `points`, or -1 for an image that does not settle
     reached = points.iloc[np.unique(fate[fate >= 0])]
     starts = log_columns(result["compositions"], names)
@@ -73,7 +71,8 @@ def fates(
         style.label(ax, y="Images, by density")  # a second type's name replaces this
         density_axes(ax, names, top)
         legend(ax, entries)
-        notes(ax, _remarks(result["held"], len(types)) + unsupported_remarks(reached), source.doubts(types))
+        remarks = _remarks(held, len(types)) + unsupported_remarks(reached)
+        notes(ax, remarks, caveats=caveats_of(source.model.hold(held)))
     return ax
 
 
@@ -84,10 +83,10 @@ def _draw_ties(ax: Axes, starts: np.ndarray, ends: np.ndarray) -> None:
     ax.add_collection(LineCollection(list(np.stack((starts, ends), axis=1)), color="#dddddd", linewidth=0.5, zorder=1))
 
 
-def _remarks(held: Any, n_types: int) -> list[str]:
+def _remarks(held: dict[str, float], n_types: int) -> list[str]:
     """Say what the lines mean, and which types the plot leaves out."""
     remarks = ["Lines tie each image to its end; they are not its path."]
-    remarks += held_remarks(dict(zip(held.get("types", ()), held.get("densities", ()), strict=True)))
+    remarks += held_remarks(held)
     if n_types > 2:
         remarks.append(f"2 of {n_types} types are shown.")
     return remarks

@@ -6,8 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tissuedyn._data.read.containers import Data
-from tissuedyn._data.results.tables import read_points
+from tissuedyn._data.results.fixed_points import read_points
 from tissuedyn._model import Model
+from tissuedyn._model.caveats import caveats_of
+from tissuedyn._model.parts import dynamics_of, stored_fixed_points
 from tissuedyn.pl._common import charts, figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.notes import held_remarks, notes
@@ -51,10 +53,10 @@ def fixed_points(
     """
     source = Source.read(data, key, table_key)
     model = source.model.hold(hold)
-    points = model.fixed_points() if hold else source.fixed_points()
+    points = stored_fixed_points(model) if hold else source.fixed_points()
     shown = points.iloc[surest_first(points)[:_MAX_POINTS]]
-    counts = read_points(shown, model._dynamics).counts
-    frequency, _ = resampled_points(source, model._dynamics, shown)
+    counts = read_points(shown, model.cell_types).counts
+    frequency, _ = resampled_points(source, dynamics_of(model), shown)
     labels = list(map(_label, shown["stability"], frequency, shown["reason"]))
     remarks = held_remarks(model.held)
     if len(shown) < len(points):
@@ -62,7 +64,7 @@ def fixed_points(
     with figure.panel(ax, charts.matrix_size(counts.shape)) as ax:
         charts.density_matrix(ax, counts, labels, model.cell_types, ~shown["supported"].to_numpy())
         style.label(ax, "Composition at the fixed point")
-        notes(ax, remarks, source.doubts(model.cell_types))
+        notes(ax, remarks, caveats=caveats_of(model))
     return ax
 
 

@@ -51,7 +51,7 @@ def fokker_planck(
         _draw_map(fitted, result, "drift", "Fitted flux", _FLUX, style.DIVERGING, flux_scale)
         _draw_map(unmodelled, result, "residual", "Unmodelled flux", _FLUX, style.DIVERGING, flux_scale)
         remark = f"Noise of σ = {result['sigma']:.2g} per √step explains {result['explained']:.0%} of this."
-        notes(fitted, [remark], source.doubts(result["cell_types"]))
+        notes(fitted, [remark], caveats=source.caveats(result["cell_types"]))
         unexplained = 1 - result["explained"]
         sampling = result["sampling_noise"]
         alerts = []

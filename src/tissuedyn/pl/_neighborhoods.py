@@ -52,7 +52,7 @@ def _sum_by_population(counted: Neighborhoods) -> tuple[np.ndarray, np.ndarray]:
     """Count each population's cells, and sum their neighbours: populations by types."""
     counts = counted.counts()
     # Bin 0 gathers the cells that have no type or no neighbourhood, and is dropped.
-    bins = np.where(np.isnan(counts[:, 0]), 0, counted.population() + 1)
+    bins = np.where(np.isnan(counts[:, 0]), 0, counted.population + 1)
     n_bins = len(counted.layout.populations) + 1
     n_cells = np.bincount(bins, minlength=n_bins)
     sums = np.column_stack([np.bincount(bins, counts[:, i], n_bins) for i in range(len(counted.layout.types))])

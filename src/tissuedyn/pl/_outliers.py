@@ -34,7 +34,7 @@ def outliers(data: Data, *, key: str = "outlier", table_key: str | None = None, 
     >>> td.pl.outliers(adata).get_title()
     'Outliers: 0 of 120 images'
     """
-    result = stored(table(data, table_key), key, "outliers")
+    result, _ = stored(table(data, table_key), key, "outliers")
     images = result["images"]
     n_sd = float(result["n_sd"])
     scores = images[["density_z", "dividing_z"]].to_numpy(float)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
-from tissuedyn._data.results.tables import point_names, read_points
+from tissuedyn._data.results.fixed_points import point_names, read_points
 from tissuedyn._data.store.names import escape
 from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
@@ -67,14 +67,14 @@ def patient_table(
             panel.autoscale_view()
             density_axes(panel, [name], density.max(axis=0) + 0.5)
             style.label(panel, y="Forecast change (doublings)")
-            notes(panel, alerts=source.doubts([name]))
+            notes(panel, caveats=source.caveats([name], with_remarks=panel is axes[0]))
         legend(figure.top_right(axes), entries, "Patients")
     return axes
 
 
 def _attractor_colors(source: Source) -> dict[str, str]:
     """Map each fixed point's name to the colour that it has in other plots."""
-    dynamics = source.model._dynamics
+    types = source.model.cell_types
     points = source.fixed_points()
-    names = point_names(dynamics, read_points(points, dynamics).counts)
+    names = point_names(types, read_points(points, types).counts)
     return dict(zip(names, attractors.colors(points), strict=True))

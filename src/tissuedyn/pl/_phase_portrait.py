@@ -11,11 +11,12 @@ from tissuedyn._core.base.scales import log_counts
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
 from tissuedyn._data.results.simulated import Paths
+from tissuedyn._data.results.simulated import caveats as simulated_caveats
 from tissuedyn._model import Model
+from tissuedyn._model.caveats import Caveat, state_caveats
 from tissuedyn.pl._common import figure
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
-from tissuedyn.pl._common.options import refuse_y_of_one_type
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import overlays, portrait
 from tissuedyn.pl._portrait.plane import Plane
@@ -75,7 +76,6 @@ def phase_portrait(
     >>> ax = td.pl.phase_portrait(td.datasets.circuit("threshold"), color="basins")
     """
     plane = Plane.of(Source.read(data, key, table_key), x, y, hold)
-    refuse_y_of_one_type(plane.names, y)
     if len(plane.names) == 1 and any(extra is not None for extra in (color, paths, cells)):
         raise ValueError("color, paths and cells need two types that change. Leave them out, or model a second type.")
     if color is not None:
@@ -95,17 +95,29 @@ def phase_portrait(
     remarks = []
     if plane.model.held and (paths is not None or cells is not None):
         remarks.append("The simulation is projected onto this section, and need not follow its flow.")
+    caveats = []
+    if color in plane.model.states:
+        caveats += state_caveats(plane.model, plane.source.layout.type_name(color))
+    for simulation in (paths, cells):
+        if simulation is not None:
+            caveats += _caveats_of_another_model(simulation, plane.source.model)
     with figure.panel(ax, figure.SQUARE if len(plane.names) == 2 else figure.SIZE) as ax:
         overlay_entries: list[Artist] = []
-        alerts = []
         if color == "basins":
             overlay_entries += overlays.basins(ax, plane, points)
         elif color is not None:
-            alerts += overlays.state_share(ax, plane, color)
+            overlays.state_share(ax, plane, color)
         if trajectories is not None:
             overlay_entries += overlays.paths(ax, trajectories)
         if simulated is not None:
             overlay_entries += overlays.simulated_cells(ax, plane, simulated)
-        entries = portrait.draw(ax, plane, points, remarks, alerts)
+        entries = portrait.draw(ax, plane, points, remarks, caveats)
         legend(ax, entries + overlay_entries)
     return ax
+
+
+def _caveats_of_another_model(simulation: AnnData, model: Model) -> list[Caveat]:
+    """List those of a simulation's caveats that the portrait's own model does not have."""
+    remarks, alerts = simulated_caveats(simulation)
+    others = [text for text in (*alerts, *remarks) if text not in model.caveats]
+    return [Caveat(f"Simulation: {text}", text, is_alert=text in alerts) for text in others]

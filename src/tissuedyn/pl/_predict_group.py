@@ -55,7 +55,8 @@ def _draw_aucs(ax: Axes, stratum: Stratum) -> None:
     ax.set_xlim(-0.02, 1.02)
     style.label(ax, "AUC in held-out patients", title=stratum.title("Telling the groups apart"))
     alerts = ["The dynamics are not shown to beat chance."] if doubtful[0] else []
-    notes(ax, [f"{100 * stratum.params['level']:g}% intervals; dashed is chance."], alerts)
+    remark = f"{100 * stratum.params['level']:g}% intervals; dashed is chance."
+    notes(ax, [remark], alerts, stratum.source.caveats([], uses_death=False))
 
 
 def _draw_scores(ax: Axes, stratum: Stratum) -> None:

@@ -52,12 +52,12 @@ def sensitivity(data: Data, *, key: str = "osdr", table_key: str | None = None, 
     points = result["fixed_points"]
     points = points[points["supported"] | (points["stability"] == "stable")]
     settings = list(dict.fromkeys(_name_settings(result["summary"])))
-    by_population = source.by_subject(result["summary"], None)
+    by_population = source.by_population(result["summary"], None)
     row_height = np.clip(0.07 * len(by_population), 0.3, 0.6)
     with figure.panels(ax, len(types) + 1, (2.7, max(1.8, len(settings) * row_height))) as axes:
         for panel, name in zip(axes[:-1], types, strict=True):
             entries = _draw_points(panel, points, name, settings)
-            notes(panel, alerts=source.doubts([name]))
+            notes(panel, caveats=source.caveats([name], with_remarks=panel is axes[0]))
         entries += _draw_gains(axes[-1], source, by_population, settings)
         for panel in axes:
             charts.name_rows(panel, settings, reference=0 if panel is axes[-1] else None)

@@ -6,11 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tissuedyn._data import checks
+from tissuedyn._data.checks import refuse_given
 from tissuedyn._data.read.containers import Data, table
-from tissuedyn._data.results.simulated import Frames
+from tissuedyn._data.results import simulated
 from tissuedyn.pl._common import cells, figure, thinning
 from tissuedyn.pl._common.docs import plot_docs
-from tissuedyn.pl._common.options import refuse_given
+from tissuedyn.pl._common.notes import notes
 from tissuedyn.pl._common.scenes import is_simulation, simulated_scenes, snapshot_scenes
 
 _DEFAULT_KEY = "neighborhood"
@@ -69,7 +70,7 @@ def tissue(
     adata = table(data, table_key)
     if is_simulation(adata):
         refuse_given("a simulation has its own outlines", "pass your own cells", key=key != _DEFAULT_KEY)
-        frames = Frames.read(adata, "data")
+        frames = simulated.Frames.read(adata, "data")
         scenes, coloring = simulated_scenes(frames, images, _choose_times(frames, times), replicate, color)
     else:
         refuse_given(
@@ -89,10 +90,12 @@ def tissue(
             dots = cells.prepare(panel, [other for other in scenes if other.image == scene.image])
             cells.show(panel, dots, scene, coloring, hours_per_step)
         cells.add_legend(figure.top_right(axes), scenes, coloring, color)
+        if is_simulation(adata):
+            notes(axes[0], *simulated.caveats(adata))
     return axes[0] if len(axes) == 1 else axes
 
 
-def _choose_times(frames: Frames, wanted: int | Sequence[int] | None) -> list[int]:
+def _choose_times(frames: simulated.Frames, wanted: int | Sequence[int] | None) -> list[int]:
     """Check the wanted times of a simulation, or pick a few from the first to the last."""
     if wanted is None:
         with_cells = frames.times

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from tissuedyn._core.base.layout import state_name
 from tissuedyn._core.base.scales import log_counts
 from tissuedyn._data import checks
+from tissuedyn._data.checks import refuse_given
 from tissuedyn._data.read.containers import Data, table
-from tissuedyn._data.results.simulated import Paths, doubts
+from tissuedyn._data.results.simulated import Paths, caveats
 from tissuedyn.pl._common import figure, forecasts, style, thinning
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.notes import notes
-from tissuedyn.pl._common.options import refuse_given
 from tissuedyn.pl._common.source import state_colors
 from tissuedyn.pl._portrait import overlays
 from tissuedyn.pl._portrait.plane import density_axes
@@ -51,8 +51,7 @@ def trajectories(
     band
         The share of the trajectories that the band around their median holds. It shows how starts and
         replicates differ, not how sure the fit is: for that, see :func:`bootstrap`. With None, or fewer than five
-        trajectories, each is drawn, which also shows if they part towards different fixed points. With
-        so few, a share other than the default is an error.
+        trajectories, each is drawn, which also shows if they part towards different fixed points.
     {hours}
     {table_key}
     {ax}
@@ -78,7 +77,8 @@ def trajectories(
     if not names:
         raise ValueError("cell_types is empty. Name at least one type or state.")
     densities = paths.of(names)
-    alerts = _early_end_alerts(densities) + doubts(adata)
+    model_remarks, model_alerts = caveats(adata)
+    alerts = _early_end_alerts(densities) + model_alerts
     if kind == "path":
         refuse_given(
             "paths have no time axis",
@@ -86,25 +86,21 @@ def trajectories(
             band=band != _DEFAULT_BAND,
             hours_per_step=hours_per_step is not None,
         )
-        return _draw_paths(ax, names, log_counts(densities), alerts)
+        return _draw_paths(ax, names, log_counts(densities), model_remarks, alerts)
 
     if band is not None:
         band = checks.number(band, "band", high=1, strict=True)
-    too_few = len(densities) < _FEWEST_FOR_BAND
-    if too_few:
-        cause = f"a band needs {_FEWEST_FOR_BAND} trajectories, not {len(densities)}"
-        refuse_given(cause, "simulate more starts or replicates", band=band not in (None, _DEFAULT_BAND))
     steps = thinning.evenly(len(paths.times), _MAX_TIMES)
     times = forecasts.shown_times(paths.times[steps], hours_per_step)
     looks = _looks(paths, names)
     with figure.panel(ax) as ax:
-        if band is None or too_few:
+        if band is None or len(densities) < _FEWEST_FOR_BAND:
             entries, remarks = _draw_lines(ax, times, densities[:, steps], looks)
         else:
             entries, remarks = _draw_bands(ax, times, densities[:, steps], looks, band)
         forecasts.time_axes(ax, hours_per_step)
         legend(ax, entries)
-        notes(ax, remarks, alerts)
+        notes(ax, remarks + model_remarks, alerts)
     return ax
 
 
@@ -151,7 +147,9 @@ def _draw_bands(
     return entries, [f"Median and central {share:.0%} of {len(densities):,} trajectories."]
 
 
-def _draw_paths(ax: Axes | None, names: list[str], positions: np.ndarray, alerts: list[str]) -> Axes:
+def _draw_paths(
+    ax: Axes | None, names: list[str], positions: np.ndarray, remarks: list[str], alerts: list[str]
+) -> Axes:
     """Draw trajectories by times by names, in log2 units, on axes with a dimension for each name."""
     if len(names) not in (2, 3):
         raise ValueError(f"A path needs two or three axes, not {len(names)}. Name them in cell_types.")
@@ -168,5 +166,5 @@ def _draw_paths(ax: Axes | None, names: list[str], positions: np.ndarray, alerts
                 axis.labelpad = 12
         style.label(panel)
         legend(panel, entries)
-        notes(panel, alerts=alerts)
+        notes(panel, remarks, alerts)
     return panel

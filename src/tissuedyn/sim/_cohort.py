@@ -7,16 +7,12 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from tissuedyn._core.base.scales import raw_counts
-from tissuedyn._core.simulate.batches import Run
-from tissuedyn._core.simulate.cells import Cells
-from tissuedyn._core.simulate.streams import new_streams
-from tissuedyn._core.space.neighborhoods import DEFAULT_RADIUS
+from tissuedyn._analyses.cohort import grow
 from tissuedyn._data import checks
 from tissuedyn._data.docs import shared_docs
-from tissuedyn._data.results import simulations
 from tissuedyn._model import Model
-from tissuedyn.sim import _starts
+
+_MAX_IMAGES = 1_000_000
 
 
 @shared_docs()
@@ -70,37 +66,14 @@ def cohort(
     """
     if not isinstance(model, Model):
         raise TypeError(f"Expected a Model, not {type(model).__name__}. For a fit, use Model.from_adata.")
-    generator, dynamics, radius = np.random.default_rng(rng), model._dynamics, model._radius or DEFAULT_RADIUS
-    shape = (checks.whole_number(n_images, "n_images", high=1_000_000), len(model.cell_types))
-    if initial is None:
-        initial = raw_counts(7 * generator.beta(2, 4, shape))
-    densities = checks.compositions(initial, model.cell_types, "initial")
-    if len(densities) not in (1, n_images):
-        raise ValueError(f"initial has {len(densities)} compositions. Give one, or one for each of {n_images} images.")
-    sites = _starts.empty_sites(dynamics, np.broadcast_to(densities, shape), size, radius)
-    patient = np.arange(n_images) // checks.whole_number(images_per_patient, "images_per_patient")
-    spread = checks.number(patient_sd, "patient_sd", high=2)
-    turnover = generator.lognormal(-(spread**2) / 2, spread, patient[-1] + 1)[patient]
-    n_steps = checks.whole_number(n_steps, "n_steps", low=0)
-    times = simulations.saved_times(n_steps, max(n_steps, 1), sites.sizes.sum() / 2, 1)
-    motility = np.zeros(len(dynamics.layout.populations))
-    run = Run(dynamics, sites, radius, new_streams(n_images, generator), turnover, motility, times, n_jobs=n_jobs)
-    batches, *columns = zip(*run.in_batches(_grow), strict=True)
-    draws, division, death = map(np.concatenate, columns)
-    if spread and (n_clipped := (division + death > 1).sum()) > 0.01 * len(draws):
-        checks.warn(
-            f"patient_sd={spread:g} takes division and death past a sum of 1 in {n_clipped / len(draws):.0%} of the "
-            "cells, so the cohort does not follow the model. Lower patient_sd or the model's rates."
-        )
-    flags = {"dividing": draws < division, "dying": (draws >= division) & (draws < division + death)}
-    return simulations.snapshot(dynamics.layout, Cells.join(batches), images_per_patient, n_images, **flags)
-
-
-def _grow(run: Run, images: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray, np.ndarray]:
-    tissues, _ = run.start(images)
-    for _ in run.saved(tissues):
-        pass
-    division, death = tissues.chances(run.times[-1])
-    cells, draws = tissues.cells, tissues.uniform(tissues.cells.tissue)
-    cells.tissue[:] += images[0]
-    return cells, draws, division, death
+    n_images = checks.whole_number(n_images, "n_images", high=_MAX_IMAGES)
+    return grow(
+        model,
+        image_patient=np.arange(n_images) // checks.whole_number(images_per_patient, "images_per_patient"),
+        n_steps=checks.whole_number(n_steps, "n_steps", low=0),
+        size=size,
+        initial=initial,
+        patient_sd=checks.number(patient_sd, "patient_sd", high=2),
+        rng=rng,
+        n_jobs=n_jobs,
+    )

@@ -60,6 +60,7 @@ class Intervention:
 
 def as_changes(interventions: Intervention | Sequence[Intervention], model: Dynamics, n_steps: int) -> list[Change]:
     """Check interventions against a run."""
+    n_steps = checks.whole_number(n_steps, "n_steps", low=0)
     changes = []
     for action in [interventions] if isinstance(interventions, Intervention) else interventions:
         if not isinstance(action, Intervention):

@@ -1,19 +1,24 @@
 """Tools: each writes its result into the data."""
 
+from tissuedyn.tl._bifurcation import bifurcation
 from tissuedyn.tl._bootstrap import bootstrap
+from tissuedyn.tl._calibration import calibration
+from tissuedyn.tl._call_divisions import call_divisions
+from tissuedyn.tl._call_states import call_states
 from tissuedyn.tl._compare import compare
 from tissuedyn.tl._cross_validate import cross_validate
 from tissuedyn.tl._diagnose import diagnose
-from tissuedyn.tl._enriched import enriched_rates
-from tissuedyn.tl._fit import fit, fixed_points
-from tissuedyn.tl._goodness import calibration, extremes
-from tissuedyn.tl._landscape import bifurcation, fates
-from tissuedyn.tl._maps import division_map, fokker_planck
-from tissuedyn.tl._markers import call_divisions, call_states
+from tissuedyn.tl._division_map import division_map
+from tissuedyn.tl._enriched_rates import enriched_rates
+from tissuedyn.tl._extremes import extremes
+from tissuedyn.tl._fates import fates
+from tissuedyn.tl._fit import fit
+from tissuedyn.tl._fixed_points import fixed_points
+from tissuedyn.tl._fokker_planck import fokker_planck
 from tissuedyn.tl._neighborhoods import neighborhoods
 from tissuedyn.tl._outliers import outliers
-from tissuedyn.tl._patients import patient_table
-from tissuedyn.tl._predict import predict_group
+from tissuedyn.tl._patient_table import patient_table
+from tissuedyn.tl._predict_group import predict_group
 from tissuedyn.tl._sensitivity import sensitivity
 
 __all__ = [

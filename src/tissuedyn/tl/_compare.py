@@ -3,25 +3,16 @@
 from collections.abc import Sequence
 from typing import Literal
 
-import numpy as np
-import pandas as pd
-
-from tissuedyn._core.base.scales import raw_counts
-from tissuedyn._core.fit import all_rates
-from tissuedyn._core.inference import comparison, resampling
-from tissuedyn._core.inference.classification import wins
-from tissuedyn._core.inference.forecasts import MeanForecast, forecast_names, spaced_times
-from tissuedyn._core.simulate.batches import Run
-from tissuedyn._core.simulate.streams import new_streams
+from tissuedyn._analyses.compare import Comparison
+from tissuedyn._core.inference.forecasts import forecast_names, spaced_times
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, writable
 from tissuedyn._data.results import fits
-from tissuedyn._data.results import groups as grouping
-from tissuedyn._data.store.entries import check_key, store_analysis
-from tissuedyn.sim import _starts
+from tissuedyn._data.results.groups import Design
+from tissuedyn._data.results.stored_fit import StoredFit
+from tissuedyn._data.store.lineage import seeded
+from tissuedyn._data.store.update import Update
 from tissuedyn.tl._docs import analysis_docs
-
-_LEVEL = 0.95
 
 
 @analysis_docs
@@ -101,7 +92,7 @@ def compare(
     --------
     >>> td.tl.fit(adata, ["Tumor", "Macrophage"], patient_key="patient")
     >>> td.tl.compare(adata, "response", target="Tumor", n_permutations=49, n_resamples=20)
-    >>> adata.uns["osdr"]["compare"]["models"]["key"].tolist()
+    >>> td.get.compare(adata, table="models")["key"].tolist()
     ['osdr_response_Non-responder', 'osdr_response_Responder']
     """
     data, adata = writable(data, table_key, copy=copy)
@@ -109,128 +100,23 @@ def compare(
     n_permutations = checks.whole_number(n_permutations, "n_permutations", high=checks.MAX_REFITS)
     n_resamples = checks.whole_number(n_resamples, "n_resamples", low=2, high=checks.MAX_REFITS)
     times = spaced_times(checks.whole_number(n_steps, "n_steps"))
-    stored, generator = fits.StoredFit.read(adata, key), np.random.default_rng(rng)
+    generator, seed = seeded(rng)
+    stored = StoredFit.read(adata, key)
     (target,) = checks.known_names([target], forecast_names(stored.dynamics), "modelled types and states")
-    names, strata = grouping.read(stored, groupby, groups, stratify)
-    keys = grouping.model_keys(key, groupby, [[s.name, name] if stratify else [name] for s in strata for name in names])
-    for own in keys:
-        check_key(adata, own, "fit")
+    design = Design.read(stored, groupby, groups, stratify)
+    fits.check_group_keys(adata, key, design.fit_keys(key))
 
-    settings, entries, parts = stored.params.settings(), [], []
-    for stratum in strata:
-        both = stratum.with_groups(0, 1)
-        pooled = comparison.pooled_fit(both, settings, n_jobs)
-        models = []
-        for cohort in (stratum.with_groups(0), stratum.with_groups(1)):
-            fit = all_rates.fit(cohort, settings, generator, n_jobs, tuning=pooled.tuning, extent=pooled.extent)
-            entries.append(fits.entry(cohort, fit, stored.params, n_jobs))
-            models.append(fit)
-        forecast = _forecaster(stored, both.subject >= 0, times, method, generator)
-        groups_in_turn = comparison.permuted_groups(stratum.group, n_permutations, generator)
-        contrast = comparison.contrast(pooled, groups_in_turn, forecast, n_jobs, "Permuting" if progress else None)
-        weights = [
-            resampling.resampled_weights(own, both.n_patients, n_resamples, generator) for own in stratum.members
-        ]
-        label = "Resampling" if progress else None
-        resampled = resampling.refit(pooled, np.vstack(weights), n_jobs=n_jobs, progress=label)
-        tables = _tables(stratum, names, target, models, forecast, contrast, forecast(resampled.models, n_jobs, label))
-        tables["summary"]["n_failed"] += (~resampled.converged).sum()
-        tables["models"] = pd.DataFrame({"group": names, "key": keys[len(entries) - 2 : len(entries)]})
-        parts.append(tables)
+    comparison = Comparison(stored, design, target, times, method, n_permutations, n_resamples, n_jobs, progress)
+    tables, group_fits = comparison.run(generator)
 
-    result = by_stratum(strata, parts)
-    report_failed_refits(result["summary"]["n_failed"].sum())
-    for own, entry in zip(keys, entries, strict=True):
-        fits.write(adata, own, *entry)
-    params = {
-        "groupby": groupby,
-        "groups": names,
-        "stratify": stratify,
-        "target": target,
-        "n_steps": n_steps,
-        "method": method,
+    update = Update(adata)
+    origin = fits.Origin("tl.compare", seed, design.inputs, {key: stored.lineage})
+    lineages = {
+        own_key: fits.stage(update, own_key, stored.neighborhoods, cohort, fit, stored.params, origin, n_jobs)
+        for own_key, (cohort, fit) in zip(design.fit_keys(key), group_fits, strict=True)
     }
-    pvalue = result["summary"]["pvalue"].to_numpy()
-    store_analysis(
-        adata, key, "compare", {"params": params, "pvalue": pvalue if stratify else float(pvalue[0]), **result}
-    )
+    params = design.params | {"target": target, "n_steps": n_steps, "method": method}
+    result = {"params": params, "pvalue": design.per_stratum(tables["summary"]["pvalue"]), **tables}
+    settings = params | {"n_permutations": n_permutations, "n_resamples": n_resamples}
+    stored.store("compare", result, settings, seed=seed, inputs=design.inputs, parents=lineages, update=update)
     return data if copy else None
-
-
-def report_failed_refits(n_failed: int) -> None:
-    """Warn of refits in which a rate fell back to a constant."""
-    if n_failed:
-        checks.warn(f"{n_failed} refits had too few events for some rate, or diverged. That rate is constant in them.")
-
-
-def by_stratum(strata: Sequence[grouping.Stratum], parts: Sequence[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
-    """Join each stratum's tables, with the stratum as their first column."""
-    names = [stratum.name for stratum in strata]
-    joined = {name: pd.concat([part[name] for part in parts], keys=names, names=["stratum"]) for name in parts[0]}
-    return {name: table.reset_index(level=0).reset_index(drop=True) for name, table in joined.items()}
-
-
-def _forecaster(
-    stored: fits.StoredFit, cells: np.ndarray, times: np.ndarray, method: str, rng: np.random.Generator
-) -> MeanForecast:
-    neighborhoods = stored.neighborhoods
-    start = _starts.resolve(
-        stored.adata, None, None, neighborhoods.images.index[neighborhoods.usable_images(cells)], None, stored.key, None
-    )
-    if method == "ode":
-        return MeanForecast(start.densities, times)
-    n_images, still = len(start.names), np.zeros(len(stored.layout.populations))
-    sites, streams = _starts.sites(start, None), new_streams(n_images, rng)
-    run = Run(
-        start.model, sites, start.radius, streams, np.ones(n_images), still, times, rescales=start.rescales, n_jobs=1
-    )
-    return MeanForecast(start.densities, times, run)
-
-
-def _tables(
-    stratum: grouping.Stratum,
-    names: list[str],
-    target: str,
-    models: list[all_rates.Fit],
-    forecast: MeanForecast,
-    contrast: comparison.Contrast,
-    resampled: np.ndarray,
-) -> dict[str, pd.DataFrame]:
-    from scipy.stats import mannwhitneyu
-    from sklearn.metrics import roc_curve
-
-    dynamics = [fit.dynamics() for fit in models]
-    forecast_of = forecast_names(dynamics[0])
-    differences = contrast.forecasts[:, forecast_of.index(target)]
-    draws = resampled.reshape(2, -1, *resampled.shape[1:])
-    finals = draws[:, :, -1, forecast_of.index(target)]
-    bands = np.array(
-        [resampling.interval(own, _LEVEL, len(members)) for own, members in zip(draws, stratum.members, strict=True)]
-    )
-    summary = {
-        **stratum.counts(),
-        "difference": differences[0],
-        "pvalue": resampling.permutation_pvalue(differences[0], differences[1:]),
-        "n_failed": contrast.n_failed,
-        "resampled_fits_auc": wins(*finals).mean(),
-        "resampled_fits_mannwhitney": mannwhitneyu(*finals).pvalue,
-    }
-    rows = pd.MultiIndex.from_product([names, forecast.times, forecast_of], names=["group", "time", "cell_type"])
-    curves = {"estimate": forecast(dynamics), "lower": bands[:, 0], "upper": bands[:, 1]}
-    fpr, tpr, _ = roc_curve(np.repeat([0, 1], finals.shape[1]), finals.ravel())
-    first, second = (pd.concat(fits.coefficient_tables(fit), names=["rate"]).reset_index(level=0) for fit in models)
-    return {
-        "summary": pd.DataFrame([summary]),
-        "forecast": rows.to_frame(index=False).assign(
-            **{name: raw_counts(logs).ravel() for name, logs in curves.items()}
-        ),
-        "null": pd.DataFrame({"difference": differences[1:]}),
-        "resampled": pd.DataFrame({"group": np.repeat(names, finals.shape[1]), "value": finals.ravel()}),
-        "roc": pd.DataFrame({"fpr": fpr, "tpr": tpr}),
-        "coefficients": first.rename(columns={"estimate": "first"}).assign(
-            second=second["estimate"].to_numpy(),
-            difference=second["estimate"].to_numpy() - first["estimate"].to_numpy(),
-            pvalue=resampling.permutation_pvalue(contrast.coefficients[0], contrast.coefficients[1:]),
-            pvalue_adjusted=comparison.familywise_pvalues(contrast.coefficients),
-        ),
-    }

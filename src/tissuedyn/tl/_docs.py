@@ -1,8 +1,19 @@
-"""Descriptions of the parameters that the analyses share."""
+"""Descriptions of the parameters that the tools share."""
 
 from tissuedyn._data.docs import shared_docs
 
 analysis_docs = shared_docs(
+    marker="""\
+marker
+    A variable or a numeric column of ``obs``, untransformed. Several, such as genes, are summed.""",
+    cutoff="""\
+layer
+    The layer that holds the marker, by default ``X``.
+noise
+    The value up to which the marker is background. ``"auto"`` takes the median plus five robust standard
+    deviations over all cells, and refuses values that look transformed. Give a number for a score.
+threshold
+    Standard deviations of the signal between the noise level and the cutoff.""",
     groups="""\
 groupby
     The column of ``obs`` with each patient's group. Patients without one are left out and counted.

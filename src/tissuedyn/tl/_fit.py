@@ -1,21 +1,21 @@
-"""Fit the rates, and find where they balance."""
+"""Fit the rates."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tissuedyn._core.fit import all_rates
-from tissuedyn._data.checks import Seed
-from tissuedyn._data.docs import shared_docs
+from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, writable
 from tissuedyn._data.results import cohorts, fits
-from tissuedyn._data.store.entries import check_key, store_analysis
-from tissuedyn._model import Model
+from tissuedyn._data.store import inputs
+from tissuedyn._data.store.lineage import seeded
+from tissuedyn._data.store.update import Update, check_key
+from tissuedyn.tl._docs import analysis_docs
 
 
-@shared_docs()
+@analysis_docs
 def fit(
     data: Data,
     cell_types: Sequence[str] | None = None,
@@ -28,13 +28,13 @@ def fit(
     transform: Literal["log"] | None = "log",
     penalty: float | Literal["auto"] = "auto",
     death: float | Sequence[float] | Mapping[str, float] | str | None = None,
-    durations: tuple[float, float] = (1, 1),
+    durations: tuple[float, float] | None = None,
     max_density: Literal["boundary", "global"] | None = "boundary",
     use_states: bool = True,
     neighborhood_key: str = "neighborhood",
     key_added: str = "osdr",
     table_key: str | None = None,
-    rng: Seed = 0,
+    rng: checks.Seed = 0,
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> "Data | None":
@@ -69,7 +69,7 @@ def fit(
         The chance to die in one step: by default each type's mean division, which assumes a steady state. Or a
         number, a value per type or state, or a true-or-false column of ``obs`` to fit a second regression to.
     durations
-        How long the division marker and the death marker stay on, in any one unit.
+        How long the division marker and the death marker stay on, in any one unit; by default equally long.
     max_density
         The correction that stops growth at the 95% quantile of a type's counts: at that ``"boundary"``, sized
         by the largest growth anywhere (``"global"``, as in the published figures), or None.
@@ -87,29 +87,20 @@ def fit(
     Returns
     -------
     Writes ``obs[f"{key_added}_division"]`` and ``obs[f"{key_added}_growth"]``, NaN for cells that were not
-    fitted, and ``uns[key_added]`` with the tables
-
-    ``coefficients``
-        A row per type and term.
-    ``summary``
-        A row per type: ``n_cells``, ``n_dividing``, ``death``, ``penalty``, ``heldout_gain`` (the share of a
-        constant rate's log-loss that the model removes in unseen patients) and its standard error
-        ``heldout_error``, ``pvalue`` (for an effect within
-        images, with the patient as the unit), ``pvalue_cells`` (the paper's, which is far too small where
-        patients differ) and ``status``.
-
-    Death from a marker adds ``death_coefficients`` and ``death_summary``. States add ``state_coefficients``
-    and ``state_summary``, for each state against its type's commonest.
+    fitted, and ``uns[key_added]``. Read that with :func:`tissuedyn.get.summary`,
+    :func:`tissuedyn.get.coefficients` and :meth:`tissuedyn.Model.from_adata`. An earlier fit under this name is
+    removed, with all that was made from it.
 
     Examples
     --------
     >>> td.tl.fit(adata, ["Fibroblast", "Macrophage"], patient_key="patient")
-    >>> adata.uns["osdr"]["summary"]["status"].tolist()
+    >>> td.get.summary(adata)["status"].tolist()
     ['ok', 'ok']
     """
     data, adata = writable(data, table_key, copy=copy)
     check_key(adata, key_added, "fit")
-    cohort, params = cohorts.read_for_new_fit(
+    generator, seed = seeded(rng)
+    neighborhoods, cohort, params = cohorts.for_new_fit(
         adata,
         cell_types,
         patient_key=patient_key,
@@ -125,34 +116,10 @@ def fit(
         use_states=use_states,
         neighborhood_key=neighborhood_key,
     )
-    fitted = all_rates.fit(cohort, params.settings(), np.random.default_rng(rng), n_jobs)
-    fits.write(adata, key_added, *fits.entry(cohort, fitted, params, n_jobs))
-    return data if copy else None
-
-
-@shared_docs()
-def fixed_points(data: Data, *, key: str = "osdr", table_key: str | None = None, copy: bool = False) -> "Data | None":
-    """Find the compositions at which nothing changes, up to twice the largest counts in the data.
-
-    For a section, or another density of a covariate, use :meth:`tissuedyn.Model.hold`.
-
-    Parameters
-    ----------
-    {fitted}
-    {key}
-    {table_key}
-    {copy}
-
-    Returns
-    -------
-    Writes the table of :meth:`tissuedyn.Model.fixed_points` to ``uns[key]["fixed_points"]``.
-
-    Examples
-    --------
-    >>> td.tl.fixed_points(adata)
-    >>> len(adata.uns["osdr"]["fixed_points"].query("stability == 'stable' and supported"))
-    2
-    """
-    data, adata = writable(data, table_key, copy=copy)
-    store_analysis(adata, key, "fixed_points", Model.from_adata(adata, key).fixed_points())
+    fitted = all_rates.fit(cohort, params.settings(cohort.layout), generator, n_jobs)
+    mask_key = mask_obs if isinstance(mask_obs, str) else None
+    origin = fits.Origin("tl.fit", seed, inputs.in_obs("flags", chosen_cells=mask_key))
+    update = Update(adata)
+    fits.stage(update, key_added, neighborhoods, cohort, fitted, params, origin, n_jobs)
+    update.apply()
     return data if copy else None

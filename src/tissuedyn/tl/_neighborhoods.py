@@ -3,20 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-import numpy as np
-
-from tissuedyn._core.base.grouping import group_rows
-from tissuedyn._core.space import neighborhoods as core
-from tissuedyn._core.space.outlines import enclose
+from tissuedyn._analyses.neighborhoods import neighborhoods as count
 from tissuedyn._data import checks
-from tissuedyn._data.docs import shared_docs
-from tissuedyn._data.read import columns, geometry, graphs, spatialdata
-from tissuedyn._data.read.containers import ANNOTATION, Data, writable
-from tissuedyn._data.results import neighborhoods as stored
-from tissuedyn._data.store.entries import check_key
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results.neighborhoods import Params, write
+from tissuedyn._data.store.update import check_key
+from tissuedyn.tl._docs import analysis_docs
 
 
-@shared_docs()
+@analysis_docs
 def neighborhoods(
     data: Data,
     cluster_key: str | None,
@@ -95,70 +90,24 @@ def neighborhoods(
     Examples
     --------
     >>> td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1)
-    >>> adata.obsm["neighborhood"].columns.tolist()
+    >>> td.get.neighborhoods(adata).columns.tolist()
     ['Fibroblast', 'Macrophage', 'Tumor']
     """
     data, adata = writable(data, table_key, copy=copy)
-    check_key(adata, key_added, "neighborhoods", [cluster_key, library_key, state_key])
+    check_key(adata, key_added, "neighborhoods")
     checks.require_option(edge, ("rescale", "exclude", "none"), "edge")
-    radius = checks.number(radius, "radius", strict=True)
-    spatial_key = spatial_key if isinstance(spatial_key, str) else list(spatial_key)
-    counted_before = key_added in adata.uns or f"{key_added}_label" in adata.obs.columns  # ad.concat drops uns
-    if key_added == spatial_key or (key_added in adata.obsm and not counted_before):
-        raise ValueError(f"key_added={key_added!r} would overwrite obsm[{key_added!r}]. Choose another name.")
-    if not adata.n_obs:
-        raise ValueError("The data have no cells. Check how they were subset.")
-    layout, population = stored.populations(adata, cluster_key, state_key)
-    size = adata.n_obs * len(layout.populations)
-    checks.within_limit(size, checks.MAX_VALUES, "counts", "Merge rare types, or analyse a subset of the images.")
-
-    images = columns.complete_labels(adata, library_key, "image")
-    order, starts = group_rows(images.codes, len(images.names))
-    if not (n_cells := np.diff(starts)).all():
-        images = images.without_unused()
-        starts, n_cells = np.unique(starts), n_cells[n_cells > 0]
-    geometry.report_merged_images(adata, images, order, starts)
-    units = geometry.units(adata, um_per_unit, images)
-    placed = None
-    if data is not adata and ANNOTATION in adata.uns and spatial_key == "spatial":
-        placed = spatialdata.place(data, adata, images, coordinate_system, tissue)
-        spatial_key, tissue = f"{key_added}_centroids", placed.tissue
-    elif coordinate_system is not None:
-        raise ValueError(
-            "coordinate_system applies to the elements that a SpatialData's table annotates, and these positions "
-            f"come from the table's own {spatial_key!r}. Leave it out."
-        )
-    positions = placed.centroids if placed else geometry.coordinates(adata, spatial_key)
-    xy = geometry.in_micrometres(positions, units, images.codes)
-
-    drawn = geometry.is_drawn(tissue)
-    outlines = enclose(xy, order, starts, hull=not drawn and tissue == "hull", n_jobs=n_jobs)
-    geometry.refuse_tiny_images(outlines, n_cells, radius)
-    image = images.codes
-    if drawn:
-        outlines = geometry.polygons(tissue, images.names, units)
-        image = stored.inside(image, xy, outlines, radius)
-        geometry.report_outside(image < 0)
-
-    snapshot = core.Snapshot(layout, xy, population, image, outlines)
-    if connectivity_key is None:
-        counts = core.count(snapshot, radius, n_jobs)
-    else:
-        counts = graphs.count(adata, connectivity_key, snapshot, images.codes, radius, n_jobs)
-    geometry.refuse_lonely_cells(counts, radius)
-    core.correct_edges(counts, snapshot, radius, edge, n_jobs)
-    params = stored.Params(
-        radius,
-        "polygons" if drawn else tissue,
-        edge,
-        spatial_key,
-        cluster_key,
-        library_key,
-        state_key,
-        connectivity_key,
-        sorted(set(placed.systems)) if placed else None,
+    if key_added == spatial_key:
+        raise ValueError(f"key_added={key_added!r} would overwrite the coordinates. Choose another name.")
+    params = Params(
+        radius=checks.number(radius, "radius", strict=True),
+        edge=edge,
+        spatial_key=spatial_key if isinstance(spatial_key, str) else list(spatial_key),
+        cluster_key=cluster_key,
+        library_key=library_key,
+        state_key=state_key,
+        connectivity_key=connectivity_key,
+        unit_key=um_per_unit if isinstance(um_per_unit, str) else None,
     )
-    stored.write(adata, key_added, params, snapshot, counts, images.names, units)
-    if placed:
-        adata.obsm[spatial_key] = placed.centroids
+    geometry = {"um_per_unit": um_per_unit, "tissue": tissue, "coordinate_system": coordinate_system}
+    write(adata, key_added, count(data, adata, key_added, params, **geometry, n_jobs=n_jobs))
     return data if copy else None

@@ -1,13 +1,14 @@
 """Images that are unlike the rest."""
 
-import numpy as np
-import pandas as pd
-
+from tissuedyn._analyses.outliers import outliers as find_outliers
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, writable
-from tissuedyn._data.results import cohorts
+from tissuedyn._data.results.cohorts import division_labels
+from tissuedyn._data.results.labels import require_valid_labels
 from tissuedyn._data.results.neighborhoods import Neighborhoods
-from tissuedyn._data.store.entries import check_key, store
+from tissuedyn._data.store import inputs
+from tissuedyn._data.store.lineage import trace, with_values
+from tissuedyn._data.store.update import Update, check_key
 from tissuedyn.tl._docs import analysis_docs
 
 
@@ -40,8 +41,8 @@ def outliers(
 
     Returns
     -------
-    Writes the boolean ``obs[key_added]``, and ``uns[key_added]["images"]`` with each image's ``density`` in
-    cells per neighbourhood, ``n_dividing``, their scores ``density_z`` and ``dividing_z``, and ``outlier``.
+    Writes the boolean ``obs[key_added]``, and each image's scores to ``uns[key_added]``, which
+    :func:`tissuedyn.get.outliers` reads. A column of your own is never replaced.
 
     Examples
     --------
@@ -52,23 +53,19 @@ def outliers(
     check_key(adata, key_added, "outliers")
     n_sd = checks.number(n_sd, "n_sd", strict=True)
     neighborhoods = Neighborhoods.read(adata, neighborhood_key)
-    image, usable = neighborhoods.image(), neighborhoods.usable_images()
-    n_dividing = np.bincount(
-        image[cohorts.division_labels(adata, division_key)[0]], minlength=len(neighborhoods.images)
+    require_valid_labels(adata, division_key)
+    dividing, _ = division_labels(adata, division_key)
+    table, in_outlier = find_outliers(neighborhoods, dividing, n_sd)
+
+    lineage, stamps = trace(
+        "tl.outliers",
+        settings={"n_sd": n_sd},
+        parents={neighborhood_key: neighborhoods.lineage},
+        inputs=with_values(adata, inputs.in_obs("flags", division_labels=division_key)),
+        n_cells=adata.n_obs,
     )
-    table = pd.DataFrame(
-        {"density": neighborhoods.compositions[usable].sum(axis=1), "n_dividing": n_dividing[usable]},
-        neighborhoods.images.index[usable],
-    )
-    if len(table) - 1 <= n_sd**2:
-        checks.warn(
-            f"Among {len(table)} images none can lie {n_sd:g} standard deviations from the mean, so this rule finds "
-            "nothing. Look at the scores, or lower n_sd."
-        )
-    scores = ((table - table.mean()) / table.std(ddof=0)).fillna(0)
-    table = table.assign(
-        density_z=scores["density"], dividing_z=scores["n_dividing"], outlier=(scores.abs() > n_sd).all(axis=1)
-    )
-    adata.obs[key_added] = np.isin(image, usable[table["outlier"]])
-    store(adata, key_added, "outliers", {"n_sd": n_sd, "images": table})
+    update = Update(adata, [division_key, neighborhoods.params.cluster_key, neighborhoods.params.library_key])
+    update.cells(key_added, stamps, {key_added: in_outlier})
+    update.entry(key_added, "outliers", {"n_sd": n_sd, "images": table}, lineage)
+    update.apply()
     return data if copy else None

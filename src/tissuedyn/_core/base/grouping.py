@@ -31,6 +31,20 @@ def group_rows(codes: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray
     return order[: starts[n_groups]], starts[:-1]
 
 
+def group_sizes(codes: np.ndarray, n_groups: int) -> np.ndarray:
+    """Count the rows with each code, leaving out negative codes."""
+    sizes = np.zeros(n_groups, np.int64)
+    _count_codes(np.ascontiguousarray(codes, np.int32), sizes)
+    return sizes
+
+
+@kernel
+def _count_codes(codes: np.ndarray, sizes: np.ndarray) -> None:
+    for code in codes:
+        if code >= 0:
+            sizes[np.uint32(code)] += 1
+
+
 def run_starts(values: np.ndarray) -> np.ndarray:
     """Find where each run of equal values starts, followed by the total length."""
     if not len(values):

@@ -1,52 +1,94 @@
-"""Make rates into a model that knows how far its data reach."""
+"""Make fitted rates into a model, and gather the evidence that it rests on."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from tissuedyn._core.base.layout import Layout
-from tissuedyn._core.base.parallel import threaded
+from tissuedyn._core.base.layout import Layout, RateKey
+from tissuedyn._core.base.parallel import chunks, threaded
 from tissuedyn._core.fit.cohort import Cohort
-from tissuedyn._core.model.crowding import QUANTILE, Rule, limit_density
-from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.rates import Constant, Rate
+from tissuedyn._core.fit.samples import Settings
+from tissuedyn._core.model.crowding import Rule
+from tissuedyn._core.model.death import Death
+from tissuedyn._core.model.dynamics import Dynamics, Extent
+from tissuedyn._core.model.evidence import Evidence, RateTest, judge_types
+from tissuedyn._core.model.rates import Rate
+
+_USUAL_DENSITY = 0.95  # the quantile of a population's counts at which the density correction stops growth
+_SEARCH_REACH = 2  # times the largest counts, up to which fixed points are sought
+_SAMPLE_SIZE = 2_000  # cells of each type that a model keeps
 
 
-class Extent(NamedTuple):
-    """How far the data reach."""
-
-    max_counts: np.ndarray  # per population
-    limits: np.ndarray  # per type
-    held: np.ndarray  # per type: a covariate's typical count, else NaN
-
-
-def constant_death(mean_division: np.ndarray, given: np.ndarray | None) -> Constant:
-    """Take each subject's death as given, or else as its mean division."""
-    return Constant(mean_division if given is None else np.where(np.isnan(given), mean_division, given))
-
-
-def assemble(
-    layout: Layout, division: Rate, death: Rate, state_weights: Rate | None, extent: Extent, rule: Rule | None
+def assemble_fitted(
+    layout: Layout,
+    settings: Settings,
+    extent: Extent,
+    rate_of: Callable[[str, Sequence[int]], Rate],
+    mean_labels: Mapping[RateKey, float],
 ) -> Dynamics:
-    """Put rates together and add the density correction."""
-    unset = np.empty(0)
-    model = Dynamics(layout, division, death, state_weights, unset, unset, extent.held, extent.limits)
-    return limit_density(model, extent.max_counts, rule)
+    """Put a model together, however its rates were estimated.
+
+    ``rate_of(kind, populations)`` gives a rate with an output for each population: chances, or for states odds.
+    `mean_labels` holds each rate's share of labelled cells.
+    """
+    modelled = range(layout.n_modelled)
+
+    def means(kind: str) -> np.ndarray:
+        return np.array([mean_labels[kind, population] for population in modelled])
+
+    if settings.death.has_marker:
+        death = settings.death.with_marker(rate_of("death", modelled), means("death"))
+    else:
+        death = settings.death.with_mean_division(means("division"))
+    state_weights = rate_of("state", layout.stateful.tolist()) if layout.state_names else None
+    return Dynamics.assemble(layout, rate_of("division", modelled), death, state_weights, extent, settings.max_density)
 
 
 def measure_extent(cohort: Cohort, rule: Rule | None, n_jobs: int | None) -> Extent:
-    """Find the maximal counts of the density correction, the search limits and the covariates' densities."""
+    """Find the maximal counts of the density correction, the search limits, and the covariates' median counts."""
     layout = cohort.layout
-    everyone = np.concatenate(cohort.subject_rows)
+    all_rows = np.concatenate(cohort.population_rows)
 
     def quantile(population: int, level: float) -> float:
-        own = rule != "global" and population < len(layout.modelled_populations)
-        values = cohort.counts[
-            cohort.subject_rows[population] if own else everyone, cohort.population_columns[population]
-        ]
+        among_own_cells = rule != "global" and population < layout.n_modelled
+        rows = cohort.population_rows[population] if among_own_cells else all_rows
+        values = cohort.counts[rows, cohort.population_columns[population]]
         return float(np.quantile(values, level, overwrite_input=True)) if len(values) else 0.0
 
     populations = range(len(layout.populations))
-    max_counts = threaded(lambda population: quantile(population, QUANTILE), populations, n_jobs)
-    held = [np.nan] * len(layout.modelled) + [quantile(i, 0.5) for i in populations[len(layout.modelled_populations) :]]
-    return Extent(np.maximum(max_counts, 1), 2 * np.maximum(cohort.largest_counts(), 1), np.array(held))
+    max_counts = threaded(lambda population: quantile(population, _USUAL_DENSITY), populations, n_jobs)
+    held = np.full(len(layout.types), np.nan)
+    held[len(layout.modelled) :] = [quantile(covariate, 0.5) for covariate in populations[layout.n_modelled :]]
+    return Extent(np.maximum(max_counts, 1), _SEARCH_REACH * np.maximum(cohort.largest_counts(), 1), held)
+
+
+def gather_evidence(cohort: Cohort, death: Death, tests: Mapping[RateKey, RateTest]) -> Evidence:
+    """Sample each modelled type's cells evenly, and judge each type by the tests of its rates."""
+    samples = []
+    for cell_type in range(len(cohort.layout.modelled)):
+        rows = cohort.type_rows(cell_type)
+        samples.append(rows[np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE_SIZE)).astype(int)])
+    pvalue, has_effect = judge_types(cohort.layout, death, tests)
+    return Evidence(
+        counts=cohort.type_counts(np.concatenate(samples)),
+        cell_type=np.repeat(np.arange(len(samples)), [len(rows) for rows in samples]),
+        tests=tests,
+        pvalue=pvalue,
+        has_effect=has_effect,
+        tiles=cohort.tiles,
+    )
+
+
+def cell_rates(cohort: Cohort, model: Dynamics, n_jobs: int | None) -> np.ndarray:
+    """Compute two rows: each cell's division and its net growth, NaN where it was not fitted."""
+    rates = np.full((2, len(cohort.population)), np.nan)
+
+    def evaluate(part: slice) -> None:
+        rows = np.flatnonzero(cohort.population[part] >= 0) + part.start
+        if len(rows):
+            division, death = model.rates(cohort.population_counts(rows), cohort.population[rows, None])
+            rates[0, rows] = division[:, 0]
+            rates[1, rows] = (division - death)[:, 0]
+
+    threaded(evaluate, chunks(len(cohort.population)), n_jobs)
+    return rates

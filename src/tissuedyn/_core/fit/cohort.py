@@ -1,4 +1,4 @@
-"""The cells of a fit, and the regressions that they give."""
+"""The cells of a fit: their counts and labels, and how they nest in images, patients and folds."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,27 +7,31 @@ import numpy as np
 
 from tissuedyn._core.base.grouping import group_rows, run_starts
 from tissuedyn._core.base.layout import Layout
-from tissuedyn._core.base.parallel import kernel, summing_kernel
-from tissuedyn._core.base.scales import log_counts
-from tissuedyn._core.fit.regression import Regression
+from tissuedyn._core.base.parallel import kernel
+from tissuedyn._core.fit.regression import Groups
 
 N_FOLDS = 20
-_MIN_SCALE = 0.5  # so that a type which is nearly always absent cannot escape the penalty
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Arrays with a row for every cell of the data."""
+    """Arrays with a row for every cell of the data, fitted or not."""
 
     layout: Layout
     counts: np.ndarray
     population_columns: np.ndarray  # where `counts` holds the layout's populations
     type_columns: np.ndarray  # and its types
-    subject: np.ndarray  # -1 for a cell that is not fitted
+    population: np.ndarray  # -1 for a cell that is not fitted
     dividing: np.ndarray
     dying: np.ndarray | None
     image: np.ndarray  # an image, or the part of one that belongs to one patient
-    image_patient: np.ndarray  # tiles stand in for both where patients are few
+    image_patient: np.ndarray
+    tiles: bool  # whether tiles of tissue stand in for both images and patients
+
+    @property
+    def fitted(self) -> np.ndarray:
+        """Which cells are fitted."""
+        return self.population >= 0
 
     @property
     def n_patients(self) -> int:
@@ -36,8 +40,9 @@ class Cohort:
 
     @cached_property
     def _patient_sizes(self) -> np.ndarray:
-        image = np.where(self.subject >= 0, self.image + 1, 0)
-        return np.bincount(self.image_patient, np.bincount(image, minlength=len(self.image_patient) + 1)[1:])
+        shifted = np.where(self.fitted, self.image + 1, 0)  # bin 0 takes the cells that are not fitted
+        image_sizes = np.bincount(shifted, minlength=len(self.image_patient) + 1)[1:]
+        return np.bincount(self.image_patient, image_sizes)
 
     @property
     def fitted_patients(self) -> np.ndarray:
@@ -45,33 +50,52 @@ class Cohort:
         return np.flatnonzero(self._patient_sizes)
 
     @cached_property
-    def _arrangement(self) -> tuple[np.ndarray, np.ndarray]:
-        """Deal patients into folds by size, and sort the fitted cells by fold, patient and image."""
-        fold = np.argsort(np.argsort(-self._patient_sizes, kind="stable")) % N_FOLDS
-        rank = np.argsort(np.lexsort((self.image_patient, fold[self.image_patient])))
-        place = np.where(self.subject >= 0, rank.astype(np.int32).take(self.image), np.int32(-1))
-        return group_rows(place, len(rank))[0], fold
-
-    @property
     def patient_fold(self) -> np.ndarray:
-        """Each patient's fold."""
-        return self._arrangement[1]
+        """Each patient's fold. They are dealt out from the largest down, so that the folds are alike in size."""
+        largest_first = np.argsort(-self._patient_sizes, kind="stable")
+        return np.argsort(largest_first) % N_FOLDS
+
+    @cached_property
+    def _sorted_rows(self) -> np.ndarray:
+        """The fitted cells, sorted by fold, patient and image."""
+        image_order = np.lexsort((self.image_patient, self.patient_fold[self.image_patient]))
+        image_rank = np.argsort(image_order).astype(np.int32)
+        rank = np.where(self.fitted, image_rank.take(self.image), np.int32(-1))
+        return group_rows(rank, len(image_rank))[0]
+
+    @cached_property
+    def population_rows(self) -> list[np.ndarray]:
+        """Each modelled population's fitted cells, sorted by fold, patient and image."""
+        rows = self._sorted_rows
+        by_population, starts = group_rows(self.population[rows], self.layout.n_modelled)
+        return np.split(rows[by_population], starts[1:-1])
+
+    def rows_of(self, populations: np.ndarray) -> np.ndarray:
+        """List the fitted cells of several populations together, sorted by fold, patient and image."""
+        rows = self._sorted_rows
+        return rows[np.isin(self.population[rows], populations)]
+
+    def type_rows(self, cell_type: int) -> np.ndarray:
+        """List the fitted cells of one type, state after state."""
+        return np.concatenate([self.population_rows[i] for i in self.layout.populations_of(cell_type)])
+
+    def groups_of(self, rows: np.ndarray) -> Groups:
+        """Find the runs of images and folds among sorted cells."""
+        image = self.image[rows]
+        image_starts = run_starts(image)
+        image_patient = self.image_patient[image[image_starts[:-1]]]
+        fold_starts = image_starts[run_starts(self.patient_fold[image_patient])]
+        return Groups(image_starts, image_patient, fold_starts)
 
     def patients_of(self, rows: np.ndarray) -> np.ndarray:
         """Give some cells their patients."""
         return self.image_patient[self.image[rows]]
 
-    @cached_property
-    def subject_rows(self) -> list[np.ndarray]:
-        """Each subject's fitted cells."""
-        order = self._arrangement[0]
-        by_subject, starts = group_rows(self.subject[order], len(self.layout.modelled_populations))
-        return np.split(order[by_subject], starts[1:-1])
-
-    def rows_of(self, subjects: np.ndarray) -> np.ndarray:
-        """List the fitted cells of several subjects."""
-        order = self._arrangement[0]
-        return order[np.isin(self.subject[order], subjects)]
+    def divisions_by_patient(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Count, for each patient, the divisions among some cells, and those cells."""
+        patient = self.patients_of(rows)
+        n_dividing = np.bincount(patient, self.dividing[rows], self.n_patients)
+        return n_dividing, np.bincount(patient, minlength=self.n_patients)
 
     def population_counts(self, rows: np.ndarray) -> np.ndarray:
         """Gather some cells' counts of the layout's populations."""
@@ -83,34 +107,11 @@ class Cohort:
 
     def largest_counts(self) -> np.ndarray:
         """Find each type's largest count among the fitted cells."""
-        return _largest(self.counts, self.subject, self.type_columns)
-
-    def fingerprint(self) -> np.ndarray:
-        """Sum up the fitted cells, their labels and the counts around their events, to notice any change."""
-        events = [labels for labels in (self.dividing, self.dying) if labels is not None]
-        return np.array(
-            [
-                [len(rows), *(self.population_counts(rows[labels[rows]]).sum() for labels in events)]
-                for rows in self.subject_rows
-            ]
-        )
+        return _largest(self.counts, self.population, self.type_columns)
 
     def only(self, keep: np.ndarray) -> "Cohort":
         """Fit only the cells in a mask."""
-        return replace(self, subject=np.where(keep, self.subject, np.int32(-1)))
-
-    def regression(
-        self, rows: np.ndarray, counts: np.ndarray, labels: np.ndarray, degree: int, log: bool
-    ) -> Regression:
-        """Set up the regression of labels on counts, both given for sorted `rows`."""
-        z = log_counts(counts) if log else counts
-        image = self.image[rows]
-        image_starts = run_starts(image)
-        image_patient = self.image_patient[image[image_starts[:-1]]]
-        fold_starts = image_starts[run_starts(self.patient_fold[image_patient])]
-        center, variance = _moments(z)
-        scale = np.maximum(np.sqrt(variance), _MIN_SCALE)
-        return Regression(z, labels, rows, image_starts, image_patient, fold_starts, center, scale, degree)
+        return replace(self, population=np.where(keep, self.population, np.int32(-1)))
 
 
 @kernel
@@ -123,24 +124,10 @@ def _gather(counts: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.nda
 
 
 @kernel
-def _largest(counts: np.ndarray, subject: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _largest(counts: np.ndarray, population: np.ndarray, columns: np.ndarray) -> np.ndarray:
     largest = np.zeros(len(columns))
-    for row in range(len(subject)):
+    for row in range(len(population)):
         for j, column in enumerate(columns):
-            if counts[row, np.uint64(column)] > largest[j] and subject[row] >= 0:
+            if counts[row, np.uint64(column)] > largest[j] and population[row] >= 0:
                 largest[j] = counts[row, column]
     return largest
-
-
-@summing_kernel
-def _moments(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Compute each column's mean and variance in one pass; numpy is slow along the long axis of a narrow array."""
-    mean, variance = np.zeros(z.shape[1]), np.zeros(z.shape[1])
-    for i in range(len(z)):
-        for j in range(z.shape[1]):
-            mean[j] += z[i, j]
-            variance[j] += z[i, j] * z[i, j]
-    for j in range(z.shape[1]):
-        mean[j] /= max(len(z), 1)
-        variance[j] = max(variance[j] / max(len(z), 1) - mean[j] * mean[j], 0.0)
-    return mean, variance

@@ -6,12 +6,13 @@ import numpy as np
 
 from tissuedyn._core.base.parallel import chunks, distributed
 from tissuedyn._core.base.scales import log_counts
-from tissuedyn._core.model.dynamics import Dynamics, stack
+from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.integration import forecast
 from tissuedyn._core.simulate.batches import Run
 from tissuedyn._core.space.neighborhoods import discs_per_tissue
 
-_BATCH = 6_000
+_BATCH = 6_000  # trajectories: enough to pay for the solver's steps in Python
+_N_TIMES = 51
 
 
 def forecast_names(model: Dynamics) -> list[str]:
@@ -20,39 +21,45 @@ def forecast_names(model: Dynamics) -> list[str]:
 
 
 def spaced_times(n_steps: int) -> np.ndarray:
-    """Pick about fifty times, the first and last among them."""
-    return np.unique(np.linspace(0, n_steps, 51).round().astype(int))
+    """Pick evenly spaced steps to report, the first and last among them."""
+    return np.unique(np.linspace(0, n_steps, _N_TIMES).round().astype(int))
+
+
+def at_most(starts: np.ndarray, n_starts: int) -> np.ndarray:
+    """Thin starts evenly, where more would cost time and say nothing new."""
+    return starts[:: -(-len(starts) // n_starts)]
 
 
 @dataclass(frozen=True, eq=False)
 class MeanForecast:
-    """Maps models to the mean over starts of ``log2(1 + density)``: models by times by `forecast_names`."""
+    """Forecasts from the same starts for any model."""
 
     initial: np.ndarray
     times: np.ndarray
     run: Run | None = None  # a spatial simulation in place of the ODE; all models get the same random streams
 
     def __call__(self, models: list[Dynamics], n_jobs: int | None = 1, progress: str | None = None) -> np.ndarray:
-        """Forecast, with enough trajectories in each batch to pay for the solver's steps in Python."""
-        size = 1 if self.run else max(1, _BATCH // len(self.initial))
-        tasks = [models[part] for part in chunks(len(models), size)]
+        """Compute the mean over starts of ``log2(1 + density)``: models by times by `forecast_names`."""
+        models_per_task = 1 if self.run else max(1, _BATCH // len(self.initial))
+        tasks = [models[part] for part in chunks(len(models), models_per_task)]
         return np.concatenate(distributed(MeanForecast._batch, self, tasks, n_jobs=n_jobs, progress=progress))
 
     def _batch(self, models: list[Dynamics]) -> np.ndarray:
         if self.run is not None:
             return np.array([_in_space(replace(self.run, model=model, times=self.times)) for model in models])
-        joined = stack(models)
-        counts = forecast(joined, self.initial, self.times, len(models))
-        if len(joined.layout.stateful):
+        stack = Dynamics.stack(models)
+        counts = forecast(stack, self.initial, self.times, len(models))  # models by starts by times by types
+        if stack.layout.state_names:
             member = np.repeat(np.arange(len(models)), len(self.initial) * len(self.times))
-            states = joined.populations(counts.reshape(len(member), -1), member)[:, joined.layout.stateful]
+            states = stack.populations(counts.reshape(len(member), -1), member)[:, stack.layout.stateful]
             counts = np.concatenate((counts, states.reshape(*counts.shape[:3], -1)), axis=3)
         return log_counts(counts).mean(axis=1)
 
 
 def _in_space(run: Run) -> np.ndarray:
+    layout = run.model.layout
     tissues, _ = run.start(np.arange(len(run.streams)))
-    layout, discs = run.model.layout, discs_per_tissue(tissues.outlines, run.radius)
+    discs = discs_per_tissue(tissues.outlines, run.radius)
     counts = np.array([tissues.census() for _ in run.saved(tissues)]) / discs[:, None]
     totals = counts @ layout.membership[:, run.model.free]
     return log_counts(np.concatenate((totals, counts[..., layout.stateful]), axis=2)).mean(axis=1)

@@ -7,9 +7,17 @@ import numpy as np
 
 from tissuedyn._core.base.parallel import chunks, distributed
 from tissuedyn._core.fit.all_rates import Fit
+from tissuedyn._core.model import fixed_points
 from tissuedyn._core.model.dynamics import Dynamics
 
-_PER_TASK = 5
+MIN_PATIENTS = 5
+"""Patients, or tiles, below which resampling them says nothing."""
+
+SAME_POINT = 2.0
+"""Log2 units within which a refit's fixed point can be the same as the fit's."""
+
+_PER_TASK = 5  # refits
+_TIE = 1e-9
 
 
 class Refits(NamedTuple):
@@ -19,27 +27,36 @@ class Refits(NamedTuple):
     coefficients: np.ndarray  # of all regressions, end to end
     converged: np.ndarray
 
-
-def _refit(fit: Fit, task: Sequence[Any] | np.ndarray) -> Refits:
-    fits = []
-    for weights in task:
-        if isinstance(weights, np.random.Generator):
-            n_cells = 1 + max(r.rows.max(initial=0) for r in fit.regressions.values())
-            fits.append(fit.reweighted(weights.poisson(1, n_cells), per_cell=True))
-        else:
-            fits.append(fit.reweighted(weights))
-    return Refits(
-        [one.dynamics() for one in fits],
-        np.array([np.concatenate([one.coefficients(key) for key in one.estimates]) for one in fits]),
-        np.array([one.converged for one in fits]),
-    )
+    @property
+    def n_failed(self) -> int:
+        """The number of refits in which some rate fell back to a constant."""
+        return int((~self.converged).sum())
 
 
 def refit(fit: Fit, weights: Sequence[Any] | np.ndarray, *, n_jobs: int | None, progress: str | None = None) -> Refits:
     """Refit for each row of weights on the patients, or for each generator that resamples the cells."""
     tasks = [weights[part] for part in chunks(len(weights), _PER_TASK)]
-    models, *arrays = zip(*distributed(_refit, fit, tasks, n_jobs=n_jobs, progress=progress), strict=True)
-    return Refits([model for part in models for model in part], *map(np.concatenate, arrays))
+    parts = distributed(_refit, fit, tasks, n_jobs=n_jobs, progress=progress)
+    return Refits(
+        models=[model for part in parts for model in part.models],
+        coefficients=np.concatenate([part.coefficients for part in parts]),
+        converged=np.concatenate([part.converged for part in parts]),
+    )
+
+
+def _refit(fit: Fit, task: Sequence[Any] | np.ndarray) -> Refits:
+    fits = []
+    for weights in task:
+        if isinstance(weights, np.random.Generator):
+            n_cells = 1 + max(rows.max(initial=0) for rows in fit.rows.values())
+            fits.append(fit.reweighted(weights.poisson(1, n_cells), per_cell=True))
+        else:
+            fits.append(fit.reweighted(weights))
+    return Refits(
+        models=[one.dynamics() for one in fits],
+        coefficients=np.array([np.concatenate([one.coefficients(key) for key in one.estimates]) for one in fits]),
+        converged=np.array([one.converged for one in fits]),
+    )
 
 
 def resampled_weights(patients: np.ndarray, n_patients: int, n_resamples: int, rng: np.random.Generator) -> np.ndarray:
@@ -47,6 +64,13 @@ def resampled_weights(patients: np.ndarray, n_patients: int, n_resamples: int, r
     weights = np.zeros((n_resamples, n_patients), np.int32)
     weights[:, patients] = rng.multinomial(len(patients), np.full(len(patients), 1 / len(patients)), n_resamples)
     return weights
+
+
+def find_again(models: Dynamics, points: fixed_points.FixedPoints, converged: np.ndarray) -> np.ndarray:
+    """Find a fit's fixed points in a stack of its refits: refits by points by types, NaN where one is missing."""
+    found = fixed_points.track(models, points, models.n_members, SAME_POINT)
+    found[~converged] = np.nan
+    return found
 
 
 def interval(draws: np.ndarray, level: float, n_units: int) -> np.ndarray:
@@ -60,10 +84,18 @@ def interval(draws: np.ndarray, level: float, n_units: int) -> np.ndarray:
     tail = ndtr(stdtrit(n_units - 1, (1 - level) / 2) / np.sqrt(1 - 1 / n_units))
     if not np.isnan(draws).any():
         return np.quantile(draws, [tail, 1 - tail], axis=0)
-    missing = np.isnan(draws).all(axis=0)
-    return np.where(missing, np.nan, np.nanquantile(np.where(missing, 0, draws), [tail, 1 - tail], axis=0))
+    never_drawn = np.isnan(draws).all(axis=0)
+    bounds = np.nanquantile(np.where(never_drawn, 0, draws), [tail, 1 - tail], axis=0)
+    return np.where(never_drawn, np.nan, bounds)
+
+
+def interval_around(estimate: np.ndarray, draws: np.ndarray, level: float, n_units: int) -> np.ndarray:
+    """Compute `interval`, widened to hold the estimate."""
+    lower, upper = interval(draws, level, n_units)
+    return np.array([np.minimum(lower, estimate), np.maximum(upper, estimate)])
 
 
 def permutation_pvalue(observed: np.ndarray | float, permuted: np.ndarray) -> np.ndarray:
     """Compute two-sided p-values, with the permutations along the first axis."""
-    return (1 + (np.abs(permuted) >= np.abs(observed) * (1 - 1e-9)).sum(axis=0)) / (1 + len(permuted))
+    n_as_extreme = (np.abs(permuted) >= np.abs(observed) * (1 - _TIE)).sum(axis=0)
+    return (1 + n_as_extreme) / (1 + len(permuted))

@@ -1,7 +1,8 @@
-"""Monomials in scikit-learn's ``PolynomialFeatures`` order: ``1, A, B, A^2, A B, B^2``."""
+"""The features of a neighbourhood on which a rate's log-odds are linear."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations_with_replacement
 from math import comb
@@ -9,60 +10,144 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tissuedyn._core.base.parallel import summing_kernel
+from tissuedyn._core.base.scales import log_counts
+
 MAX_TERMS = 2_000
+MAX_LOGIT = 200.0
+"""Log-odds are clipped to this, so that their exponential stays finite."""
+
+Monomial = tuple[int, ...]
+"""The inputs that are multiplied, in order: ``(0, 0, 1)`` is ``A^2 B``."""
 
 
-class Terms(NamedTuple):
-    """A recipe for the monomials: term `t` is term ``parent[t]`` times input ``factor[t]``."""
+class Recipe(NamedTuple):
+    """How a kernel makes the terms: term `t` is term ``parent[t]`` times input ``factor[t]``."""
 
     parent: np.ndarray
     factor: np.ndarray
-    degree: np.ndarray
 
 
-def n_terms(n_inputs: int, degree: int) -> int:
-    """Count the monomials, and refuse more than a fit could hold."""
-    if not isinstance(degree, int | np.integer) or degree < 0:
-        raise ValueError(f"degree must be a whole number, usually 1 or 2, not {degree!r}.")
-    count = comb(n_inputs + degree, degree)
-    if count > MAX_TERMS:
-        raise ValueError(
-            f"{n_inputs} cell types and states at degree {degree} make {count:,} terms, and the limit is "
-            f"{MAX_TERMS:,}. Model fewer types or lower the degree."
+class Scaling(NamedTuple):
+    """What standardises a basis's inputs: ``(input - center) / scale``."""
+
+    center: np.ndarray
+    scale: np.ndarray
+
+
+@dataclass(frozen=True)
+class Basis:
+    """All monomials up to a degree, of counts or their logs, in scikit-learn's order: ``1, A, B, A^2, A B, B^2``."""
+
+    n_inputs: int
+    degree: int
+    log: bool
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.degree, int | np.integer) or self.degree < 0:
+            raise ValueError(f"degree must be a whole number, usually 1 or 2, not {self.degree!r}.")
+        if self.n_terms > MAX_TERMS:
+            raise ValueError(
+                f"{self.n_inputs} cell types and states at degree {self.degree} make {self.n_terms:,} terms, and the "
+                f"limit is {MAX_TERMS:,}. Model fewer types or lower the degree."
+            )
+
+    @property
+    def n_terms(self) -> int:
+        """The number of terms, the intercept among them."""
+        return comb(self.n_inputs + self.degree, self.degree)
+
+    @property
+    def recipe(self) -> Recipe:
+        """How a kernel makes the terms."""
+        return _recipe(self.n_inputs, self.degree)
+
+    @property
+    def term_degrees(self) -> np.ndarray:
+        """Each term's degree."""
+        return np.array([len(monomial) for monomial in self._positions])
+
+    @property
+    def _positions(self) -> dict[Monomial, int]:
+        return _positions(self.n_inputs, self.degree)
+
+    def term_names(self, inputs: Sequence[str], times: str = " ") -> list[str]:
+        """Name the terms by their inputs, with `times` between factors. The intercept is ``"1"``."""
+        names = ["1"]
+        for monomial in list(self._positions)[1:]:
+            factors = [inputs[i] if power == 1 else f"{inputs[i]}^{power}" for i, power in Counter(monomial).items()]
+            names.append(times.join(factors))
+        return names
+
+    def inputs(self, counts: np.ndarray) -> np.ndarray:
+        """Turn counts into what the monomials are made of."""
+        return log_counts(counts) if self.log else counts
+
+    def logits(self, inputs: np.ndarray, coefficients: np.ndarray, which: np.ndarray) -> np.ndarray:
+        """Evaluate the rows `which` of `coefficients` at each row of `inputs`; `which` is as for a rate."""
+        return _polynomial(
+            np.ascontiguousarray(inputs, float),
+            *self.recipe,
+            np.ascontiguousarray(coefficients, float),
+            np.ascontiguousarray(which, np.int64),
         )
-    return count
+
+    def unscaling(self, scaling: Scaling) -> np.ndarray:
+        """Build the matrix that takes coefficients on standardised inputs to coefficients on plain ones."""
+        positions = self._positions
+        lower = [monomial for monomial in positions if len(monomial) < self.degree]
+        # raised[i][t] is the term that comes of multiplying term t by input i.
+        raised = [[positions[tuple(sorted((*monomial, i)))] for monomial in lower] for i in range(self.n_inputs)]
+        expanded = np.eye(len(positions))  # row t: standardised term t as a sum of plain terms
+        for monomial, position in list(positions.items())[1:]:
+            parent = expanded[positions[monomial[:-1]]]
+            i = monomial[-1]
+            expanded[position] = -scaling.center[i] / scaling.scale[i] * parent
+            expanded[position, raised[i]] += parent[: len(lower)] / scaling.scale[i]
+        return expanded.T
+
+    def mean_slopes(self, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Average each term's slope per doubling of ``1 + count`` over weighted neighbourhoods: terms by inputs."""
+        inputs = self.inputs(counts)
+        per_doubling = weights[:, None] * (np.ones_like(inputs) if self.log else np.log(2) * (1 + inputs))
+        lower = [monomial for monomial in self._positions if len(monomial) < self.degree]
+        means = {monomial: inputs[:, list(monomial)].prod(axis=1) @ per_doubling for monomial in lower}
+        slopes = np.zeros((self.n_terms, self.n_inputs))
+        for monomial, term in self._positions.items():
+            for i, power in Counter(monomial).items():
+                first = monomial.index(i)
+                derivative = monomial[:first] + monomial[first + 1 :]
+                slopes[term, i] = power * means[derivative][i]
+        return slopes
 
 
 @cache
-def _positions(n_inputs: int, degree: int) -> dict[tuple[int, ...], int]:
-    monomials = (m for d in range(degree + 1) for m in combinations_with_replacement(range(n_inputs), d))
+def _positions(n_inputs: int, degree: int) -> dict[Monomial, int]:
+    monomials = (m for size in range(degree + 1) for m in combinations_with_replacement(range(n_inputs), size))
     return {monomial: position for position, monomial in enumerate(monomials)}
 
 
 @cache
-def terms(n_inputs: int, degree: int) -> Terms:
-    """Build the recipe."""
+def _recipe(n_inputs: int, degree: int) -> Recipe:
     positions = _positions(n_inputs, degree)
-    columns = zip(*((positions[m[:-1]], m[-1] if m else 0, len(m)) for m in positions), strict=True)
-    return Terms(*(np.array(column, np.uint64) for column in columns))
+    parent = [positions[monomial[:-1]] for monomial in positions]
+    factor = [monomial[-1] if monomial else 0 for monomial in positions]
+    return Recipe(np.array(parent, np.uint64), np.array(factor, np.uint64))
 
 
-def term_names(inputs: Sequence[str], degree: int) -> list[str]:
-    """Name the monomials."""
-    return [
-        " ".join(inputs[i] + (f"^{power}" if power > 1 else "") for i, power in Counter(monomial).items()) or "1"
-        for monomial in _positions(len(inputs), degree)
-    ]
-
-
-def standardization(center: np.ndarray, scale: np.ndarray, degree: int) -> np.ndarray:
-    """Build the matrix that takes coefficients on ``(z - center) / scale`` to coefficients on `z`."""
-    positions = _positions(len(center), degree)
-    lower = [monomial for monomial in positions if len(monomial) < degree]
-    times = [[positions[tuple(sorted((*monomial, i)))] for monomial in lower] for i in range(len(center))]
-    expanded = np.eye(len(positions))
-    for monomial, position in list(positions.items())[1:]:
-        parent, i = expanded[positions[monomial[:-1]]], monomial[-1]
-        expanded[position] = -center[i] / scale[i] * parent
-        expanded[position, times[i]] += parent[: len(lower)] / scale[i]
-    return expanded.T
+@summing_kernel
+def _polynomial(
+    inputs: np.ndarray, parent: np.ndarray, factor: np.ndarray, coefficients: np.ndarray, which: np.ndarray
+) -> np.ndarray:
+    values = np.empty((len(inputs), which.shape[1]))
+    monomials = np.ones(len(parent))
+    for i in range(len(inputs)):
+        for term in range(1, len(parent)):
+            monomials[term] = monomials[parent[term]] * inputs[i, factor[term]]
+        for column in range(which.shape[1]):
+            output = np.uint64(which[min(i, len(which) - 1), column])
+            total = 0.0
+            for term in range(len(parent)):
+                total += coefficients[output, term] * monomials[term]
+            values[i, column] = min(max(total, -MAX_LOGIT), MAX_LOGIT)
+    return values

@@ -1,4 +1,4 @@
-"""Rates from any classifier."""
+"""Rates that are given by fitted scikit-learn classifiers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from tissuedyn._core.base.scales import log_counts, raw_counts, spread_points
+from tissuedyn._core.model.rates import Rate
 
 _SPACING = 0.5  # log2 units between the nodes on which a staircase is smoothed
 _WINDOW = 1.0  # log2 units over which it is averaged around each
 _N_PROBES = 32
 _MAX_REMEMBERED = 200_000
+_TINY_STEP = 1e-9  # cells
+_LEAST_CHANCE = 1e-12  # keeps odds finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,20 +26,22 @@ class Chance:
     _known: dict[bytes, float] = field(default_factory=dict)  # by node: a solver asks for the same ones again
 
     def __call__(self, counts: np.ndarray) -> np.ndarray:
-        """Evaluate."""
+        """Give each row of counts its probability; a smoothed one is interpolated between the nodes around it."""
         if not self.smoothed:
             return self.classifier.predict_proba(counts)[:, 1]
+        n_inputs = counts.shape[1]
         corners, weights = _simplex(log_counts(counts) / _SPACING)
-        corners = corners.astype(np.int16, order="C")
-        nodes, node_of = np.unique(corners.view(f"V{2 * counts.shape[1]}").ravel(), return_inverse=True)
+        corners_as_bytes = corners.astype(np.int16, order="C").view(f"V{2 * n_inputs}").ravel()
+        nodes, node_of = np.unique(corners_as_bytes, return_inverse=True)
         chance = np.array([self._known.get(node, np.nan) for node in nodes.tolist()])
-        if (new := np.isnan(chance)).any():
-            chance[new] = self._average(_SPACING * nodes[new].view(np.int16).reshape(-1, 1, counts.shape[1]))
+        new = np.isnan(chance)
+        if new.any():
+            chance[new] = self._average_around(_SPACING * nodes[new].view(np.int16).reshape(-1, 1, n_inputs))
             if len(self._known) < _MAX_REMEMBERED:
                 self._known.update(zip(nodes[new].tolist(), chance[new].tolist(), strict=True))
         return (chance[node_of.reshape(weights.shape)] * weights).sum(axis=1)
 
-    def _average(self, centres: np.ndarray) -> np.ndarray:
+    def _average_around(self, centres: np.ndarray) -> np.ndarray:
         offsets = spread_points(_N_PROBES // 2, centres.shape[2]) - 0.5
         # The window narrows towards an axis, so that an absent type stays absent.
         probes = centres + np.vstack((offsets, -offsets)) * np.minimum(_WINDOW, 2 * centres)
@@ -47,55 +52,41 @@ class Chance:
         """Tell whether the slopes at these compositions fall far short of the change that one more cell makes."""
         counts = counts + 1 / np.pi  # trees may step exactly at the counts that they were fitted to
         here = self(counts)
-        tangent, secant = (np.abs(self(counts + step) - here).mean() / step for step in (1e-9, 1.0))
-        return bool(secant > 2 * tangent)
+        slope = np.abs(self(counts + _TINY_STEP) - here).mean() / _TINY_STEP
+        change_per_cell = np.abs(self(counts + 1.0) - here).mean()
+        return bool(change_per_cell > 2 * slope)
 
 
 def _simplex(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Find the whole-number corners of the simplex around each point, and their weights."""
+    """Find the whole-number corners of the simplex around each point, and their weights.
+
+    The corners lie on a walk from the point rounded down, which steps up along the axes in order of their remainders.
+    """
     floor = np.floor(points)
-    rest = points - floor
-    rank = np.argsort(np.argsort(-rest, axis=1), axis=1)
+    remainder = points - floor
+    rank = np.argsort(np.argsort(-remainder, axis=1), axis=1)
     corners = floor[:, None] + (rank[:, None] < np.arange(points.shape[1] + 1)[:, None])
-    return corners, -np.diff(-np.sort(-rest, axis=1), axis=1, prepend=1, append=0)
+    largest_first = -np.sort(-remainder, axis=1)
+    return corners, -np.diff(largest_first, axis=1, prepend=1, append=0)
 
 
 @dataclass(frozen=True, eq=False)
-class Classified:
-    """One fitted classifier, or a constant, per output, each capped at its largest training probability."""
+class Classified(Rate):
+    """A classifier per output, capped at its largest training probability. An output without one is its cap."""
 
     chances: Sequence[Chance | None]
     cap: np.ndarray
-    per_step: float = 1.0
-    as_odds: bool = False
+    as_odds: bool
 
     def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
-        """Evaluate."""
+        """Evaluate the outputs `which` at each row of `counts`."""
         which = np.broadcast_to(which, (len(counts), which.shape[1]))
         rate = self.cap[which]
         for output in np.unique(which):
-            if (chance := self.chances[output]) is not None:
+            chance = self.chances[output]
+            if chance is not None:
                 rows, columns = np.nonzero(which == output)
                 rate[rows, columns] = np.minimum(chance(counts[rows]), self.cap[output])
-        return np.clip(rate, 1e-12, None) / np.clip(1 - rate, 1e-12, None) if self.as_odds else rate * self.per_step
-
-
-def classify(
-    estimator: Any, samples: Sequence[tuple[np.ndarray, np.ndarray] | None], min_events: int, **form: Any
-) -> Classified:
-    """Fit a copy of the estimator to each output's counts and labels; an output of None has even odds."""
-    from sklearn.base import clone
-
-    chances, caps = [], []
-    for sample in samples:
-        chance, cap = None, 0.5
-        if sample is not None:
-            counts, labels = sample
-            cap = labels.sum() / max(len(labels), 1)
-            if min_events <= labels.sum() <= len(labels) - min_events:
-                chance = Chance(clone(estimator).fit(counts, labels))
-                cap = chance(counts).max()
-                chance = Chance(chance.classifier, chance.is_staircase(counts[:: 1 + len(counts) // 2_000]))
-        chances.append(chance)
-        caps.append(cap)
-    return Classified(chances, np.array(caps), **form)
+        if self.as_odds:
+            rate = np.maximum(rate, _LEAST_CHANCE) / np.maximum(1 - rate, _LEAST_CHANCE)
+        return rate * self.factor[which]

@@ -1,47 +1,67 @@
 """The maximal-density correction: the least extra death that stops growth at the largest usual density."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 
+from tissuedyn._core.base.parallel import kernel
 from tissuedyn._core.base.scales import log_counts, raw_counts, spread_points
-from tissuedyn._core.model.dynamics import ZERO_RATE, Dynamics
 
 Rule = Literal["boundary", "global"]
+Growth = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-QUANTILE = 0.95
-_LINE = np.linspace(0, 1, 49)
+MAX_CROWDING = 0.5
+"""The most death that the correction adds in one step."""
+
+_STEEPNESS = 8  # the power of the density with which the correction sets in, as in the paper
+_N_FIRST_GUESSES = 128
+_LINE = np.linspace(0, 1, 49)  # the points that are tried along one axis
+_MAX_SWEEPS = 4
+_SETTLED = 1e-4  # the relative gain in a sweep below which the search stops
 
 
-def limit_density(model: Dynamics, max_counts: np.ndarray, rule: Rule | None) -> Dynamics:
-    """Add the correction, given a maximal count for every population.
+def largest_growth(growth: Growth, max_counts: np.ndarray, n_modelled: int, rule: Rule) -> np.ndarray:
+    """Find each modelled population's largest growth in the box from zero to `max_counts`.
 
-    Each subject's largest growth is sought on the box's face where it is at its own maximum (``"boundary"``) or
-    in the whole box (``"global"``): from the best of many points, then along one axis at a time.
+    With ``"boundary"`` it is sought on the face where the population is at its own maximum, with ``"global"`` in
+    the whole box. The search takes the best of many points, and then improves it along one axis at a time.
     """
-    n_subjects = len(model.layout.modelled_populations)
-    model = replace(model, max_counts=max_counts[:n_subjects], crowding=np.zeros(n_subjects))
-    if rule is None:
-        return model
-    subjects, top = np.arange(n_subjects), log_counts(max_counts)
+    modelled = np.arange(n_modelled)
+    top = log_counts(max_counts)
 
     def best_of(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pick each population's best from populations by candidates by axes, in shares of `top`."""
         if rule == "boundary":
-            points[subjects, :, subjects] = 1
-        which = np.repeat(subjects, points.shape[1])[:, None]
-        growth = np.subtract(*model.rates(raw_counts(points * top).reshape(-1, len(top)), which))
-        growth = np.nan_to_num(growth).reshape(n_subjects, -1)
-        return points[subjects, growth.argmax(axis=1)], growth.max(axis=1)
+            points[modelled, :, modelled] = 1
+        which = np.repeat(modelled, points.shape[1])[:, None]
+        values = growth(raw_counts(points * top).reshape(-1, len(top)), which)
+        values = np.nan_to_num(values).reshape(n_modelled, -1)
+        return points[modelled, values.argmax(axis=1)], values.max(axis=1)
 
-    inner = spread_points(128, len(top))
-    best, largest = best_of(np.tile(np.vstack((inner, inner.round())), (n_subjects, 1, 1)))
-    for _ in range(4):
+    inside = spread_points(_N_FIRST_GUESSES, len(top))
+    corners = inside.round()
+    best, largest = best_of(np.tile(np.vstack((inside, corners)), (n_modelled, 1, 1)))
+    for _ in range(_MAX_SWEEPS):
         before = largest
         for axis in range(len(top)):
             points = np.repeat(best[:, None], len(_LINE) + 1, axis=1)
             points[:, 1:, axis] = _LINE
             best, largest = best_of(points)
-        if np.allclose(largest, before, rtol=1e-4, atol=0):
+        if np.allclose(largest, before, rtol=_SETTLED, atol=0):
             break
-    return replace(model, crowding=np.where(largest > ZERO_RATE, largest, 0))
+    return largest
+
+
+@kernel
+def extra_death(
+    counts: np.ndarray, which: np.ndarray, n_modelled: int, max_counts: np.ndarray, strength: np.ndarray
+) -> np.ndarray:
+    """Compute the correction for the outputs `which`; `max_counts` and `strength` have a value per output."""
+    extra = np.empty((len(counts), which.shape[1]))
+    for i in range(len(counts)):
+        for column in range(which.shape[1]):
+            output = np.uint32(which[min(i, len(which) - 1), column])
+            load = counts[i, output % np.uint32(n_modelled)] / max_counts[output]
+            extra[i, column] = min(strength[output] * load**_STEEPNESS, MAX_CROWDING)
+    return extra

@@ -1,39 +1,108 @@
-"""The model: division, death, crowding and states put together."""
+"""The equations of a model: division, death, crowding and states put together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tissuedyn._core.base.layout import Layout
-from tissuedyn._core.base.parallel import kernel
-from tissuedyn._core.model.rates import Rate, Scaled
+from tissuedyn._core.model.crowding import Rule, extra_death, largest_growth
+from tissuedyn._core.model.death import Death
+from tissuedyn._core.model.rates import Polynomial, Rate, as_polynomial
 
-MAX_CROWDING = 0.5
 ZERO_RATE = 1e-13
 """A rate below this is rounding error."""
 
 _ROUNDING = 1e-9
 
 
+class Extent(NamedTuple):
+    """How far the data reach."""
+
+    max_counts: np.ndarray  # per population: where the density correction stops growth
+    limits: np.ndarray  # per type: how far fixed points are sought
+    held: np.ndarray  # per type: a constant density, or NaN for a type that changes
+
+
 @dataclass(frozen=True, eq=False)
 class Dynamics:
     """One model, or a stack of models of one form that `member` tells apart.
 
-    `division` and `death` read population counts and have an output per member and subject. `state_weights`
-    reads type counts and has an output per member and state, proportional to its share within the type.
+    `division` and `death` read population counts and have an output per member and modelled population.
+    `state_weights` reads type counts and has an output per member and state, proportional to its share of its type.
+    Make one with `assemble` and change it with `with_rates`, so that the density correction always fits the rates.
     """
 
     layout: Layout
     division: Rate
-    death: Rate
+    death: Death
     state_weights: Rate | None
-    max_counts: np.ndarray  # per member and subject
-    crowding: np.ndarray  # per member and subject: the extra death rate at `max_counts`
-    held: np.ndarray  # per type: a constant density, or NaN for a type that changes
-    limits: np.ndarray  # per type: how far fixed points are sought
+    rule: Rule | None  # of the density correction
+    max_counts: np.ndarray  # members by populations
+    crowding: np.ndarray  # members by modelled populations: the extra death at `max_counts`
+    limits: np.ndarray  # as in `Extent`
+    held: np.ndarray
+
+    @classmethod
+    def assemble(
+        cls, layout: Layout, division: Rate, death: Death, state_weights: Rate | None, extent: Extent, rule: Rule | None
+    ) -> "Dynamics":
+        """Put rates together, and size the density correction to them."""
+
+        def growth(counts: np.ndarray, which: np.ndarray) -> np.ndarray:
+            return division(counts, which) - death(counts, which)
+
+        crowding = np.zeros(layout.n_modelled)
+        if rule is not None:
+            largest = largest_growth(growth, extent.max_counts, layout.n_modelled, rule)
+            crowding = np.where(largest > ZERO_RATE, largest, 0)
+        max_counts = extent.max_counts[None]
+        return cls(layout, division, death, state_weights, rule, max_counts, crowding[None], extent.limits, extent.held)
+
+    def with_rates(self, *, division: Rate | None = None, death: Death | None = None) -> "Dynamics":
+        """Swap a single model's division or death for another."""
+        return self.assemble(
+            self.layout, division or self.division, death or self.death, self.state_weights, self.extent, self.rule
+        )
+
+    def hold(self, densities: Mapping[str, float]) -> "Dynamics":
+        """Keep some types at constant densities."""
+        held = self.held.copy()
+        held[[self.layout.types.index(name) for name in densities]] = list(densities.values())
+        return replace(self, held=held)
+
+    def without_crowding(self) -> "Dynamics":
+        """Drop the density correction."""
+        return replace(self, rule=None, crowding=np.zeros_like(self.crowding))
+
+    @classmethod
+    def stack(cls, models: Sequence["Dynamics"]) -> "Dynamics":
+        """Join polynomial models of one form, so that one call evaluates any mix of them."""
+        first = models[0]
+        if any(model.layout != first.layout for model in models):
+            raise ValueError("Only models of the same types and states can be stacked.")
+        state_weights = [model.state_weights for model in models]
+        return replace(
+            first,
+            division=Polynomial.stack([model.division for model in models]),
+            death=Death.stack([model.death for model in models]),
+            state_weights=Polynomial.stack(state_weights) if first.state_weights else None,
+            max_counts=np.concatenate([model.max_counts for model in models]),
+            crowding=np.concatenate([model.crowding for model in models]),
+        )
+
+    @property
+    def n_members(self) -> int:
+        """The number of models in the stack."""
+        return len(self.crowding)
+
+    @property
+    def extent(self) -> Extent:
+        """How far a single model's data reach."""
+        (max_counts,) = self.max_counts
+        return Extent(max_counts, self.limits, self.held)
 
     @cached_property
     def free(self) -> np.ndarray:
@@ -45,23 +114,30 @@ class Dynamics:
         """The names of the types that change."""
         return tuple(self.layout.types[i] for i in self.free)
 
+    def rate_of(self, kind: str) -> Rate | None:
+        """Look up how division, death or the states depend on the neighbourhood; None if they do not."""
+        return {"division": self.division, "death": self.death.rate, "state": self.state_weights}[kind]
+
     def outputs(self, n_outputs: int, member: np.ndarray | int = 0) -> np.ndarray:
         """Index every output of each row's member."""
         return np.asarray(member).reshape(-1, 1) * n_outputs + np.arange(n_outputs)
 
     def rates(self, counts: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Compute the chosen subjects' chances to divide and, crowding included, to die in one step."""
-        division, death = self.division(counts, which), self.death(counts, which)
-        if self._is_crowded:
-            counts, which = np.ascontiguousarray(counts, float), np.ascontiguousarray(which, np.int64)
-            death = death + _crowding(
-                counts, which, len(self.layout.modelled_populations), self.max_counts, self.crowding
-            )
+        """Compute the chosen populations' chances to divide and, crowding included, to die in one step."""
+        division = self.division(counts, which)
+        death = self.death(counts, which)
+        if self._correction is not None:
+            counts = np.ascontiguousarray(counts, float)
+            which = np.ascontiguousarray(which, np.int64)
+            death = death + extra_death(counts, which, self.layout.n_modelled, *self._correction)
         return division, death
 
     @cached_property
-    def _is_crowded(self) -> bool:
-        return bool(self.crowding.any())
+    def _correction(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Each output's maximal count and extra death, or None if there is no correction."""
+        if not self.crowding.any():
+            return None
+        return self.max_counts[:, : self.layout.n_modelled].ravel(), self.crowding.ravel()
 
     def shares(self, totals: np.ndarray, member: np.ndarray | int = 0) -> np.ndarray:
         """Compute each population's share of its type from the counts of all types."""
@@ -69,7 +145,8 @@ class Dynamics:
         shares = np.ones((len(totals), len(layout.populations)))
         if self.state_weights is not None:
             shares[:, layout.stateful] = self.state_weights(totals, self.outputs(len(layout.stateful), member))
-            shares /= shares @ (layout.membership @ layout.membership.T)
+            same_type = layout.membership @ layout.membership.T
+            shares /= shares @ same_type
         return shares
 
     def with_held(self, counts: np.ndarray) -> np.ndarray:
@@ -87,74 +164,92 @@ class Dynamics:
 
     def mean_rates(self, counts: np.ndarray, member: np.ndarray | int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Compute the free types' division and death, averaged over their states at quasi-steady state."""
-        totals, n_subjects = self.with_held(counts), len(self.layout.modelled_populations)
-        which = self.outputs(n_subjects, member)
+        totals = self.with_held(counts)
+        n_modelled = self.layout.n_modelled
+        which = self.outputs(n_modelled, member)
         if self.state_weights is None:
-            return self.rates(totals, which if len(self.free) == n_subjects else which.take(self.free, axis=1))
+            return self.rates(totals, which if len(self.free) == n_modelled else which.take(self.free, axis=1))
         shares = self.shares(totals, member)
         division, death = self.rates(shares * totals[:, self.layout.type_of], which)
-        into_types = self.layout.membership[:n_subjects, self.free]
-        return (shares[:, :n_subjects] * division) @ into_types, (shares[:, :n_subjects] * death) @ into_types
+        into_types = self.layout.membership[:n_modelled, self.free]
+        return (shares[:, :n_modelled] * division) @ into_types, (shares[:, :n_modelled] * death) @ into_types
 
     def growth(self, counts: np.ndarray, member: np.ndarray | int = 0) -> np.ndarray:
         """Compute the free types' net growth per cell and step."""
         division, death = self.mean_rates(counts, member)
         return division - death
 
+    def change_per_step(self, totals: np.ndarray) -> np.ndarray:
+        """Compute each type's change in density, from compositions that give the covariates their own densities."""
+        n_modelled = self.layout.n_modelled
+        counts = self.shares(totals) * totals[:, self.layout.type_of]
+        division, death = self.rates(counts, self.outputs(n_modelled))
+        return (counts[:, :n_modelled] * (division - death)) @ self.layout.membership[:n_modelled]
+
     def check_rates(self, counts: np.ndarray, which: np.ndarray) -> None:
         """Refuse division and death that are not the chances of two events that exclude each other."""
-        division, death = self.division(counts, which), self.death(counts, which)
+        division = self.division(counts, which)
+        death = self.death(counts, which)
         invalid = ~((division >= 0) & (death >= 0) & (division + death <= 1 + _ROUNDING))
         if invalid.any():
             row, column = np.argwhere(invalid)[0]
-            subject = self.layout.modelled_populations[np.broadcast_to(which, invalid.shape)[row, column]]
+            name = self.layout.populations[np.broadcast_to(which, invalid.shape)[row, column]]
             where = dict(zip(self.layout.populations, counts[row].round(1).tolist(), strict=True))
             raise ValueError(
-                f"{subject!r} has division {division[row, column]:.3g} and death {death[row, column]:.3g} in the "
+                f"{name!r} has division {division[row, column]:.3g} and death {death[row, column]:.3g} in the "
                 f"neighbourhood {where}. Both are probabilities per step: keep each within [0, 1] and their sum "
                 "at most 1, for instance by a shorter step."
             )
 
-    def hold(self, densities: Mapping[str, float]) -> "Dynamics":
-        """Keep some types at constant densities."""
-        held = self.held.copy()
-        held[[self.layout.types.index(name) for name in densities]] = list(densities.values())
-        return replace(self, held=held)
+    def entry(self) -> dict[str, Any]:
+        """Describe a polynomial model, or a stack of them, by text and arrays, for storage."""
+        return {
+            "layout": self.layout.entry(),
+            "division": as_polynomial(self.division).entry(),
+            "death": self.death.entry(),
+            "state_weights": as_polynomial(self.state_weights).entry() if self.state_weights else None,
+            "rule": self.rule,
+            "max_counts": self.max_counts,
+            "crowding": self.crowding,
+            "limits": self.limits,
+            "held": self.held,
+        }
 
-    def without_crowding(self) -> "Dynamics":
-        """Drop the density correction."""
-        return replace(self, crowding=np.zeros_like(self.crowding))
+    @classmethod
+    def from_entry(cls, entry: Mapping[str, Any]) -> "Dynamics":
+        """Invert `entry`, sharing no array with it."""
+        layout = Layout.from_entry(entry["layout"])
+        has_states = len(layout.stateful) > 0
+        model = cls(
+            layout=layout,
+            division=Polynomial.from_entry(entry["division"], len(layout.populations)),
+            death=Death.from_entry(entry["death"], len(layout.populations)),
+            state_weights=Polynomial.from_entry(entry["state_weights"], len(layout.types)) if has_states else None,
+            rule=entry.get("rule"),
+            max_counts=np.array(entry["max_counts"], float),
+            crowding=np.array(entry["crowding"], float),
+            limits=np.array(entry["limits"], float),
+            held=np.array(entry["held"], float),
+        )
+        model._check_sizes()
+        return model
 
-    def scale_death(self, factor: float) -> "Dynamics":
-        """Multiply the death rates."""
-        return replace(self, death=Scaled(self.death, factor))
-
-
-@kernel
-def _crowding(
-    counts: np.ndarray, which: np.ndarray, n_subjects: int, max_counts: np.ndarray, strength: np.ndarray
-) -> np.ndarray:
-    extra = np.empty((len(counts), which.shape[1]))
-    for i in range(len(counts)):
-        for column in range(which.shape[1]):
-            output = np.uint32(which[min(i, len(which) - 1), column])
-            load = counts[i, output % np.uint32(n_subjects)] / max_counts[output]
-            extra[i, column] = min(strength[output] * load**8, MAX_CROWDING)
-    return extra
-
-
-def stack(models: Sequence[Dynamics]) -> Dynamics:
-    """Join fitted models of one form, so that one call evaluates any mix of them."""
-
-    def join(parts: Sequence[Any], names: Sequence[str]) -> dict[str, Any]:
-        return {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-
-    def join_rates(name: str) -> Any:
-        rates = [getattr(model, name) for model in models]
-        if rates[0] is None:
-            return None
-        arrays = [field.name for field in fields(rates[0]) if isinstance(getattr(rates[0], field.name), np.ndarray)]
-        return replace(rates[0], **join(rates, arrays))
-
-    joined = {name: join_rates(name) for name in ("division", "death", "state_weights")}
-    return replace(models[0], **joined, **join(models, ("max_counts", "crowding")))
+    def _check_sizes(self) -> None:
+        """Refuse parts that do not fit the layout: the kernels check no index, and a file can hold anything."""
+        layout, n_members = self.layout, self.n_members
+        n_outputs = n_members * layout.n_modelled
+        expected = [
+            (self.division.factor, (n_outputs,)),
+            (self.death.means, (n_outputs,)),
+            (self.death.assumed, (n_outputs,)),
+            (self.max_counts, (n_members, len(layout.populations))),
+            (self.crowding, (n_members, layout.n_modelled)),
+            (self.limits, (len(layout.types),)),
+            (self.held, (len(layout.types),)),
+        ]
+        if self.death.rate is not None:
+            expected.append((self.death.rate.factor, (n_outputs,)))
+        if self.state_weights is not None:
+            expected.append((self.state_weights.factor, (n_members * len(layout.stateful),)))
+        if any(part.shape != shape for part, shape in expected):
+            raise ValueError(f"The model's rates do not fit its types and states, {list(layout.populations)}.")

@@ -1,77 +1,92 @@
-"""How far the data back a model: where its cells lie, and which types respond to their neighbours."""
+"""What backs a fitted model: where its cells lie, and which types respond to their neighbours."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tissuedyn._core.base.scales import log_counts
-from tissuedyn._core.model import fixed_points
-from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.base.layout import Layout, RateKey
+from tissuedyn._core.model.death import Death
 
-SAMPLE_SIZE = 2_000
-NEAR = 1.0
-"""Distance in log2 units, in every type, within which a cell's neighbourhood is near a composition."""
+ALPHA = 0.05
 
-_ENOUGH_SHARE = 0.005
-_ENOUGH_CELLS = 10
+
+class RateTest(NamedTuple):
+    """How one fitted rate fared; a figure that could not be had is NaN."""
+
+    pvalue: float  # for an effect within images, with the patient as the unit
+    heldout_gain: float
+
+    def shows_effect(self, n_tests: int = 1) -> bool:
+        """Tell whether the test finds an effect, after Bonferroni's correction, and the fitted rate has caught it.
+
+        The test needs no fitted rate, so it can pass while the rate predicts new patients no better than a constant.
+        """
+        return n_tests * self.pvalue < ALPHA and not self.heldout_gain <= 0
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """An even sample of the fitted cells, and a verdict per modelled type."""
+    """An even sample of the fitted cells, each rate's test, and a verdict per modelled type."""
 
-    counts: np.ndarray  # cells by all types
-    cell_type: np.ndarray
+    counts: np.ndarray  # sampled cells by all types
+    cell_type: np.ndarray  # per sampled cell
+    tests: Mapping[RateKey, RateTest]
     pvalue: np.ndarray  # per modelled type
     has_effect: np.ndarray
+    tiles: bool = False  # whether tiles of tissue stood in for patients
 
-    def coverage(self, totals: np.ndarray, cell_type: int) -> np.ndarray:
-        """Count a type's cells near compositions of all types, in units of enough."""
-        from scipy.spatial import KDTree
+    @property
+    def unit(self) -> str:
+        """What the tests took as independent."""
+        return "tiles" if self.tiles else "patients"
 
-        cells = log_counts(self.counts[self.cell_type == cell_type])
-        near = KDTree(cells).query_ball_point(log_counts(totals), NEAR, p=np.inf, return_length=True)
-        return near / _enough(cells)
+    def cells_of(self, cell_type: int) -> np.ndarray:
+        """Give the neighbourhoods of one type's sampled cells, by all types."""
+        return self.counts[self.cell_type == cell_type]
 
-    def data_near(self, model: Dynamics, points: np.ndarray) -> np.ndarray:
-        """Tell whether every type that places a point has cells near it, at both lower and higher own counts.
+    def entry(self) -> dict[str, Any]:
+        """Describe the evidence by text and arrays, for storage."""
+        tests = {
+            "kind": [kind for kind, _ in self.tests],
+            "population": [population for _, population in self.tests],
+            "pvalue": [test.pvalue for test in self.tests.values()],
+            "heldout_gain": [test.heldout_gain for test in self.tests.values()],
+        }
+        return {
+            "counts": self.counts,
+            "cell_type": self.cell_type,
+            "tests": tests,
+            "pvalue": self.pvalue,
+            "has_effect": self.has_effect,
+            "tiles": self.tiles,
+        }
 
-        With cells on one side only, the change of sign is an extrapolation. A rate is seen only from one cell
-        up, since a cell counts itself, so an absent type must grow or decline at one cell as it does at none.
-        The origin rests on all types.
-        """
-        near = ((points == 0) | (points >= 1)).all(axis=1)
-        invades = model.growth(points) > 0
-        for column, cell_type in enumerate(model.free):
-            totals = model.with_held(points).copy()
-            totals[:, cell_type] = np.maximum(totals[:, cell_type], 1)
-            near &= (points[:, column] > 0) | (
-                invades[:, column] == (model.growth(totals[:, model.free])[:, column] > 0)
-            )
-            cells = log_counts(self.counts[self.cell_type == cell_type])
-            for i in np.flatnonzero(near & _placing(points)[:, column]):
-                gaps = cells - log_counts(totals[i])
-                own = gaps[np.abs(gaps).max(axis=1) <= NEAR, cell_type]
-                rarer_side = min((own <= 0).sum(), (own > 0).sum())
-                near[i] = (2 * rarer_side if points[i, column] else len(own)) >= _enough(cells)
-        return near
-
-
-def rests_on(model: Dynamics, points: np.ndarray, types: np.ndarray) -> np.ndarray:
-    """Tell which points are placed by any of the modelled types in a mask."""
-    return (_placing(points) & types[model.free]).any(axis=1)
-
-
-def _enough(cells: np.ndarray) -> float:
-    return max(_ENOUGH_CELLS, _ENOUGH_SHARE * len(cells))
-
-
-def _placing(points: np.ndarray) -> np.ndarray:
-    return (points > 0) | ~points.any(axis=1, keepdims=True)
+    @classmethod
+    def from_entry(cls, entry: Mapping[str, Any], layout: Layout) -> "Evidence":
+        """Invert `entry`, sharing no array with it."""
+        tests = entry["tests"]
+        keys = zip(map(str, tests["kind"]), map(int, tests["population"]), strict=True)
+        results = map(RateTest, *np.array([tests["pvalue"], tests["heldout_gain"]], float).tolist())
+        return cls(
+            counts=np.array(entry["counts"], float).reshape(len(entry["cell_type"]), len(layout.types)),
+            cell_type=np.array(entry["cell_type"], int),
+            tests=dict(zip(keys, results, strict=True)),
+            pvalue=np.array(entry["pvalue"], float).reshape(len(layout.modelled)),
+            has_effect=np.array(entry["has_effect"], bool).reshape(len(layout.modelled)),
+            tiles=bool(entry["tiles"]),
+        )
 
 
-def made_by_crowding(model: Dynamics, points: fixed_points.FixedPoints) -> np.ndarray:
-    """Tell which points are gone, far away or of another stability without the density correction."""
-    if not model.crowding.any():
-        return np.zeros(len(points.counts), bool)
-    return np.isnan(fixed_points.track(model.without_crowding(), points, 1, NEAR / 2)[0, :, 0])
+def judge_types(layout: Layout, death: Death, tests: Mapping[RateKey, RateTest]) -> tuple[np.ndarray, np.ndarray]:
+    """Join the tests of each modelled type's rates by Bonferroni's rule: its p-value, and whether it has an effect."""
+    # Where each state's death is its mean division, the states' shares cannot move growth.
+    kinds = ("division",) if death.assumed.all() else ("division", "death", "state")
+    by_type: list[list[RateTest]] = [[] for _ in layout.modelled]
+    for (kind, population), test in tests.items():
+        if kind in kinds and not np.isnan(test.pvalue):
+            by_type[layout.type_of[population]].append(test)
+    pvalue = [min(1.0, len(own) * min(test.pvalue for test in own)) if own else np.nan for own in by_type]
+    has_effect = [any(test.shows_effect(len(own)) for test in own) for own in by_type]
+    return np.array(pvalue), np.array(has_effect)

@@ -1,127 +1,144 @@
 """Rates as functions of a neighbourhood.
 
-A rate holds many outputs, say one per cell type, and `which` picks those to evaluate: an integer array with one
-row for all neighbourhoods or a row for each. So the same call gives every type's rate (the ODE), each cell's own
+A rate has many outputs, say one per cell type, and `which` picks those to evaluate: an integer array with one
+row for all neighbourhoods, or a row for each. So the same call gives every type's rate (the ODE), each cell's own
 (the fit and the simulation), or the rates of many refitted models at once (resampling).
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from tissuedyn._core.base.parallel import kernel, summing_kernel
-from tissuedyn._core.base.scales import log_counts
-from tissuedyn._core.model.basis import terms
-
-MAX_LOGIT = 200.0
+from tissuedyn._core.base.parallel import kernel
+from tissuedyn._core.model.basis import Basis
 
 
-class Rate(Protocol):
+@dataclass(frozen=True, eq=False)
+class Rate(ABC):
     """Maps neighbourhoods by inputs to neighbourhoods by chosen outputs."""
 
-    def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray: ...
+    factor: np.ndarray  # per output, applied last
 
+    @abstractmethod
+    def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
+        """Evaluate the outputs `which` at each row of `counts`."""
 
-@summing_kernel
-def _polynomial(
-    z: np.ndarray, parent: np.ndarray, factor: np.ndarray, coefficients: np.ndarray, which: np.ndarray
-) -> np.ndarray:
-    values, monomials = np.empty((len(z), which.shape[1])), np.ones(len(parent))
-    for i in range(len(z)):
-        for term in range(1, len(parent)):
-            monomials[term] = monomials[parent[term]] * z[i, factor[term]]
-        for column in range(which.shape[1]):
-            output, total = np.uint64(which[min(i, len(which) - 1), column]), 0.0
-            for term in range(len(parent)):
-                total += coefficients[output, term] * monomials[term]
-            values[i, column] = min(max(total, -MAX_LOGIT), MAX_LOGIT)
-    return values
-
-
-def polynomial(z: np.ndarray, degree: int, coefficients: np.ndarray, which: np.ndarray | None = None) -> np.ndarray:
-    """Evaluate rows of `coefficients`, by default all, on the monomials of `z`."""
-    recipe = terms(z.shape[1], degree)
-    which = np.arange(len(coefficients))[None] if which is None else which
-    z, coefficients = np.ascontiguousarray(z, float), np.ascontiguousarray(coefficients, float)
-    return _polynomial(z, recipe.parent, recipe.factor, coefficients, np.ascontiguousarray(which, np.int64))
+    def scaled(self, factor: np.ndarray | float) -> Self:
+        """Multiply all outputs by one number, or each by its own."""
+        return replace(self, factor=self.factor * factor)
 
 
 @dataclass(frozen=True, eq=False)
-class Odds:
-    """The exponential of a polynomial in the counts or their logs."""
+class Polynomial(Rate):
+    """A rate whose log-odds are linear in a basis. It is plain numbers, so it alone can be stacked and stored.
 
-    coefficients: np.ndarray
-    degree: int
-    log: bool
+    With a `cap` it is a chance, ``min(sigmoid(logit), cap)``. Without one it is the odds, ``exp(logit)``.
+    """
+
+    basis: Basis
+    coefficients: np.ndarray  # outputs by terms
+    cap: np.ndarray | None  # per output
+
+    def __post_init__(self) -> None:
+        # The kernels check no index, and a file can hold anything.
+        outputs = self.factor.shape
+        if self.coefficients.shape != (*outputs, self.basis.n_terms) or not (
+            self.cap is None or self.cap.shape == outputs
+        ):
+            raise ValueError(f"The coefficients, of shape {self.coefficients.shape}, do not fit their terms and caps.")
+
+    @classmethod
+    def of(cls, basis: Basis, coefficients: np.ndarray, cap: np.ndarray | None) -> "Polynomial":
+        """Make an unscaled rate."""
+        return cls(np.ones(len(coefficients)), basis, coefficients, cap)
 
     def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
-        """Evaluate."""
-        logits = polynomial(log_counts(counts) if self.log else counts, self.degree, self.coefficients, which)
-        return np.exp(logits, out=logits)
+        """Evaluate the outputs `which` at each row of `counts`."""
+        logits = self.basis.logits(self.basis.inputs(counts), self.coefficients, which)
+        values = np.exp(logits, out=logits)
+        if self.cap is None:
+            values *= self.factor.take(which)
+        else:
+            _odds_to_chances(values, self.cap, self.factor, np.ascontiguousarray(which, np.int64))
+        return values
+
+    @classmethod
+    def stack(cls, rates: Sequence[Rate | None]) -> "Polynomial":
+        """Join rates of one form into one, whose outputs are theirs end to end."""
+        parts = [as_polynomial(rate) for rate in rates]
+        caps = [part.cap for part in parts if part.cap is not None]
+        if any(part.basis != parts[0].basis for part in parts) or len(caps) not in (0, len(parts)):
+            raise ValueError("Only rates of one form, degree and transform can be stacked.")
+        return cls(
+            factor=np.concatenate([part.factor for part in parts]),
+            basis=parts[0].basis,
+            coefficients=np.concatenate([part.coefficients for part in parts]),
+            cap=np.concatenate(caps) if caps else None,
+        )
+
+    def entry(self) -> dict[str, Any]:
+        """Describe the rate by numbers and arrays, for storage."""
+        return {
+            "degree": self.basis.degree,
+            "log": self.basis.log,
+            "coefficients": self.coefficients,
+            "cap": self.cap,
+            "factor": self.factor,
+        }
+
+    @classmethod
+    def from_entry(cls, entry: Mapping[str, Any], n_inputs: int) -> "Polynomial":
+        """Invert `entry`, sharing no array with it."""
+        return cls(
+            factor=np.array(entry["factor"], float),
+            basis=Basis(n_inputs, int(entry["degree"]), bool(entry["log"])),
+            coefficients=np.array(entry["coefficients"], float),
+            cap=None if entry.get("cap") is None else np.array(entry["cap"], float),
+        )
 
 
-@dataclass(frozen=True, eq=False)
-class Logistic(Odds):
-    """``min(sigmoid(polynomial), cap)``, times the ratio of a step to the time that the marker stays on."""
-
-    cap: np.ndarray
-    per_step: float = 1.0
-
-    def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
-        """Evaluate."""
-        rate = super().__call__(counts, which)
-        _odds_to_rate(rate, self.cap, self.per_step, np.ascontiguousarray(which, np.int64))
-        return rate
+def as_polynomial(rate: Rate | None) -> Polynomial:
+    """Pass a polynomial rate through, and refuse any other."""
+    if not isinstance(rate, Polynomial):
+        raise TypeError(
+            "This model's rates are Python functions or classifiers, not coefficients, so they cannot be saved or "
+            "joined. Keep the code that makes the model, or use tl.fit or Model.polynomial."
+        )
+    return rate
 
 
 @kernel
-def _odds_to_rate(odds: np.ndarray, cap: np.ndarray, per_step: float, which: np.ndarray) -> None:
+def _odds_to_chances(odds: np.ndarray, cap: np.ndarray, factor: np.ndarray, which: np.ndarray) -> None:
     for i in range(len(odds)):
         for column in range(odds.shape[1]):
             output = np.uint64(which[min(i, len(which) - 1), column])
-            odds[i, column] = per_step * min(odds[i, column] / (1 + odds[i, column]), cap[output])
+            odds[i, column] = factor[output] * min(odds[i, column] / (1 + odds[i, column]), cap[output])
 
 
 @dataclass(frozen=True, eq=False)
-class Constant:
-    """A rate that ignores the neighbourhood."""
+class Function(Rate):
+    """A user's function, which returns all its outputs."""
 
-    values: np.ndarray
-
-    def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
-        """Evaluate."""
-        values = self.values.take(which)
-        return values if len(which) == len(counts) else values.repeat(len(counts), axis=0)
-
-
-@dataclass(frozen=True, eq=False)
-class Function:
-    """A function that returns all its outputs."""
-
-    function: Callable[[np.ndarray], np.ndarray]
-    n_outputs: int
+    function: Callable[[np.ndarray], Any]
     name: str
 
+    @classmethod
+    def of(cls, function: Callable[[np.ndarray], Any], n_outputs: int, name: str) -> "Function":
+        """Make an unscaled rate; `name` is the function's in messages."""
+        return cls(np.ones(n_outputs), function, name)
+
     def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
-        """Evaluate."""
-        values, shape = np.asarray(self.function(counts.copy()), float), (len(counts), self.n_outputs)
+        """Evaluate the outputs `which` at each row of `counts`."""
+        values = np.asarray(self.function(counts.copy()), float)
+        shape = (len(counts), len(self.factor))
         if values.ndim and values.shape != shape:
             raise ValueError(
                 f"The {self.name} function returned shape {values.shape} for {len(counts)} neighbourhoods. "
                 f"Return a row per neighbourhood and a column per type or state, here {shape}."
             )
-        return np.take_along_axis(np.broadcast_to(values, shape), which, axis=1)
-
-
-@dataclass(frozen=True, eq=False)
-class Scaled:
-    """Another rate, times a number."""
-
-    rate: Rate
-    factor: float
-
-    def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
-        """Evaluate."""
-        return self.factor * self.rate(counts, which)
+        chosen = np.take_along_axis(np.broadcast_to(values, shape), which, axis=1)
+        chosen *= self.factor.take(which)
+        return chosen

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from tissuedyn._core.base.grouping import group_sizes
 from tissuedyn._data.checks import MAX_TYPES, as_text, listing, require_known, within_limit
 from tissuedyn._data.read.lazy import in_memory
 
 _TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
+_MOST_SPELLINGS = 10  # of true and false in one column
 
 
 class Labels(NamedTuple):
@@ -28,7 +30,11 @@ class Labels(NamedTuple):
 
     def present(self) -> list[str]:
         """List the labels that some cell has."""
-        return [self.names[i] for i in np.flatnonzero(np.bincount(self.codes + 1)[1:])]
+        return [self.names[i] for i in np.flatnonzero(self.sizes())]
+
+    def sizes(self) -> np.ndarray:
+        """Count the cells with each label."""
+        return group_sizes(self.codes, len(self.names))
 
     def without_unused(self) -> "Labels":
         """Drop the labels that no cell has."""
@@ -57,7 +63,8 @@ def few_labels(adata: AnnData, key: str | None, what: str) -> Labels:
     """Read types or states, and refuse a column of ids or intensities before its values are sorted and named."""
     if key is None:
         return labels(adata, key)
-    values, remedy = column(adata, key), f"Check that {key!r} holds {what}, and merge rare or unused ones."
+    values = column(adata, key)
+    remedy = f"Check that {key!r} holds {what}, and merge rare or unused ones."
     if isinstance(values.dtype, pd.CategoricalDtype):
         within_limit(len(values.dtype.categories), MAX_TYPES, what, remedy)
         return _as_labels(values.array)
@@ -67,7 +74,8 @@ def few_labels(adata: AnnData, key: str | None, what: str) -> Labels:
 
 
 def _as_labels(values: pd.Categorical) -> Labels:
-    names = [as_text(name) for name in values.categories]
+    """Name the categories, and merge those that read the same, such as 3 and "3"."""
+    names = [as_text(name) for name in values.categories.tolist()]
     found = Labels(values.codes.astype(np.int32), names)
     distinct = list(dict.fromkeys(names))
     return Labels(found.coded_by(distinct), distinct)
@@ -91,8 +99,8 @@ def flags(adata: AnnData, source: Any, what: str) -> tuple[np.ndarray, np.ndarra
     if values.dtype == bool:
         return values.to_numpy(), np.ones(len(values), bool)
     codes, distinct = pd.factorize(values)
-    truth = [_TRUTH.get(str(value).casefold()) for value in distinct[:10]]
-    if None in truth:
+    truth = [_TRUTH.get(str(value).casefold()) for value in distinct[:_MOST_SPELLINGS]]
+    if None in truth or len(distinct) > _MOST_SPELLINGS:
         raise ValueError(
             f"{what} must be true or false for each cell, but holds {listing(distinct[:5])}. "
             "Compare the column with a value, or turn intensities into labels with tl.call_divisions."
@@ -104,7 +112,8 @@ def marker(adata: AnnData, names: Sequence[str], layer: str | None) -> np.ndarra
     """Read a marker from ``X``, a layer or ``obs``, or the sum of several."""
     if layer is not None:
         require_known(layer, [key for key in adata.layers if key is not None], "layers")
-    total, variables = np.zeros(adata.n_obs), []
+    total = np.zeros(adata.n_obs)
+    variables = []
     for name in names:
         in_obs = layer is None and name in adata.obs.columns
         positions = np.flatnonzero(adata.var_names == name)
@@ -133,14 +142,17 @@ def per_patient(adata: AnnData, key: str, patients: Labels) -> pd.Series:
     values = column(adata, key)
     codes, _ = pd.factorize(values)
     rows = np.flatnonzero((codes >= 0) & (patients.codes >= 0))
-    example = np.full(len(patients.names), -1)
-    example[patients.codes[rows]] = rows
-    if len(mixed := np.unique(patients.codes[rows][codes[rows] != codes[example[patients.codes[rows]]]])):
+    patient = patients.codes[rows]
+    example = np.full(len(patients.names), -1)  # per patient: one of their rows that has a value
+    example[patient] = rows
+    mixed = np.unique(patient[codes[rows] != codes[example[patient]]])
+    if len(mixed):
         raise ValueError(
             f"The patients {listing(patients.names[i] for i in mixed)} have more than one value of obs[{key!r}]. "
             "Correct the column, or keep one part of each patient's cells."
         )
-    known = pd.Series(values.array[example[example >= 0]], np.flatnonzero(example >= 0), name=key)
+    has_value = example >= 0
+    known = pd.Series(values.array[example[has_value]], np.flatnonzero(has_value), name=key)
     return known.reindex(range(len(example))).set_axis(patients.names)
 
 
@@ -148,5 +160,6 @@ def colors(adata: AnnData, key: str | None) -> dict[str, str]:
     """Read scanpy's colours for a column. They match by position, so a list of another length is stale."""
     if key not in adata.obs.columns or f"{key}_colors" not in adata.uns:
         return {}
-    names, palette = labels(adata, key).names, list(in_memory(adata.uns[f"{key}_colors"]))
+    names = labels(adata, key).names
+    palette = list(in_memory(adata.uns[f"{key}_colors"]))
     return dict(zip(names, palette, strict=True)) if len(names) == len(palette) else {}

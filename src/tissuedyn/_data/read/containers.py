@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from anndata import AnnData
 
-from tissuedyn._data.checks import MAX_CELLS, require_known, within_limit
+from tissuedyn._data.checks import MAX_CELLS, refuse_given, require_known, within_limit
 
 if TYPE_CHECKING:
     from spatialdata import SpatialData
@@ -18,7 +18,9 @@ ANNOTATION = "spatialdata_attrs"
 
 def table(data: Data, table_key: str | None = None) -> AnnData:
     """Get the AnnData itself, or a SpatialData's table."""
-    if not isinstance(data, AnnData):
+    if isinstance(data, AnnData):
+        refuse_given("an AnnData is a single table", "pass the SpatialData", table_key=table_key is not None)
+    else:
         if not hasattr(data, "tables"):
             raise TypeError(f"Expected an AnnData or a SpatialData, not {type(data).__name__}.")
         if not data.tables:

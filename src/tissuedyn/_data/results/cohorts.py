@@ -8,24 +8,27 @@ from anndata import AnnData
 
 from tissuedyn._core.base.grouping import group_rows
 from tissuedyn._core.base.layout import Layout
-from tissuedyn._core.fit.all_rates import Settings
 from tissuedyn._core.fit.cohort import Cohort
-from tissuedyn._core.model.basis import n_terms
+from tissuedyn._core.fit.samples import Settings
 from tissuedyn._core.model.crowding import Rule
+from tissuedyn._core.model.death import Death
 from tissuedyn._core.space.outlines import enclose
-from tissuedyn._data.checks import known_names, listing, number, per_name, require_option
+from tissuedyn._data import checks
 from tissuedyn._data.read import columns
+from tissuedyn._data.results.labels import require_valid_labels
 from tissuedyn._data.results.neighborhoods import Neighborhoods
+from tissuedyn._data.results.states import require_valid_states
+from tissuedyn._data.store.entries import MissingResultError
 
 MIN_PATIENTS = 8
 """Patients below which tiles stand in for them: fewer allow too few sign flips to reach p < 0.01."""
 
-TILE_RADII = 4
-_OVERLAP = 1.2
+_TILE_RADII = 4  # a tile's side: wide enough that most neighbourhoods lie within one tile
+_OVERLAP = 1.2  # times an image's hull that its patients' hulls may cover before they must lie on top of each other
 
 
 class Params(NamedTuple):
-    """How a model was fitted."""
+    """How a model was fitted, as it is stored."""
 
     neighborhood_key: str
     radius: float
@@ -35,67 +38,115 @@ class Params(NamedTuple):
     transform: str | None = None
     max_density: Rule | None = None
     patient_key: str | None = None
-    death: list[float] | None = None
+    death: list[float] | None = None  # per modelled population; NaN where it is assumed
     death_key: str | None = None
     death_per_step: float = 1.0
     tiles: bool = False
 
-    def settings(self) -> Settings:
+    def settings(self, layout: Layout) -> Settings:
         """Check the model's form and hand it to the core."""
-        require_option(self.transform, ("log", None), "transform")
-        require_option(self.max_density, ("boundary", "global", None), "max_density")
-        penalty = None if self.penalty == "auto" else number(self.penalty, "penalty, unless 'auto',")
-        death = None if self.death is None else np.array(self.death)
-        return Settings(self.degree, self.transform == "log", penalty, death, self.death_per_step, self.max_density)
+        checks.require_option(self.transform, ("log", None), "transform")
+        checks.require_option(self.max_density, ("boundary", "global", None), "max_density")
+        penalty = None if self.penalty == "auto" else checks.number(self.penalty, "penalty, unless 'auto',")
+        death = Death.from_params(self._asdict(), layout.n_modelled)
+        settings = Settings(self.degree, self.transform == "log", penalty, death, self.max_density)
+        settings.basis(len(layout.populations))  # refuses a bad degree, or too many terms
+        return settings
+
+
+def for_new_fit(
+    adata: AnnData,
+    cell_types: Any,
+    *,
+    patient_key: str | None = None,
+    division_key: str = "dividing",
+    mask_obs: Any = None,
+    covariates: Any = (),
+    degree: int = 2,
+    transform: str | None = "log",
+    penalty: float | str = "auto",
+    death: Any = None,
+    durations: tuple[float, float] | None = None,
+    max_density: Rule | None = "boundary",
+    use_states: bool = True,
+    neighborhood_key: str = "neighborhood",
+) -> tuple[Neighborhoods, Cohort, Params]:
+    """Check the options of ``tl.fit`` and gather its cells; tiles stand in for patients where those are too few."""
+    neighborhoods = Neighborhoods.read(adata, neighborhood_key)
+    layout = choose_layout(neighborhoods, cell_types, covariates, use_states=use_states)
+    params = Params(
+        neighborhood_key,
+        neighborhoods.params.radius,
+        division_key,
+        degree,
+        penalty,
+        transform,
+        max_density,
+        patient_key,
+    )
+    if isinstance(death, str):
+        times = checks.per_name(1 if durations is None else durations, ["division", "death"], "durations", strict=True)
+        params = params._replace(death_key=death, death_per_step=times[0] / times[1])
+        require_valid_labels(adata, death)
+    else:
+        remedy = "name the column of dying cells as death"
+        checks.refuse_given("there is no death marker", remedy, durations=durations is not None)
+        params = params._replace(death=None if death is None else given_death(death, layout).tolist())
+    params.settings(layout)
+    require_valid_labels(adata, division_key)
+    if layout.state_names and neighborhoods.params.state_key is not None:
+        require_valid_states(adata, neighborhoods.params.state_key)
+
+    cohort = read(neighborhoods, layout, params, mask_obs)
+    if len(cohort.fitted_patients) < MIN_PATIENTS:
+        params = params._replace(tiles=True)
+        cohort = read(neighborhoods, layout, params, mask_obs)
+    return neighborhoods, cohort, params
 
 
 def choose_layout(neighborhoods: Neighborhoods, cell_types: Any, covariates: Any, *, use_states: bool) -> Layout:
     """Pick the modelled types, by default all that have cells, and the covariates."""
     counted = neighborhoods.layout
-    fixed = known_names(covariates, counted.types, "cell types")
+    fixed = checks.known_names(covariates, counted.types, "cell types")
     if cell_types is None:
-        present = columns.labels(neighborhoods.adata, neighborhoods.params.cluster_key).present()
-        cell_types = [name for name in counted.types if name in present and name not in fixed]
+        cell_types = [name for name in neighborhoods.present_types() if name not in fixed]
     states = dict(zip(counted.types, counted.states, strict=True)) if use_states else None
-    return Layout.of(known_names(cell_types, counted.types, "cell types"), fixed, states)
+    return Layout.of(checks.known_names(cell_types, counted.types, "cell types"), fixed, states)
 
 
-def death_rates(death: Any, layout: Layout) -> list[float] | None:
-    """Read constant death rates; a type's value serves its states, and NaN stands for the mean division."""
-    if death is None:
-        return None
-    if not hasattr(death, "items") and np.size(death) == len(layout.modelled_populations):
-        return per_name(np.ravel(death), layout.modelled_populations, "death", high=1).tolist()
-    names = [*layout.modelled, *(layout.state_names if hasattr(death, "items") else ())]
-    given = dict(zip(names, per_name(death, names, "death", np.nan, high=1), strict=True))
+def given_death(death: Any, layout: Layout) -> np.ndarray:
+    """Read constant death rates as one per modelled population, or NaN; a type's value serves its states."""
+    is_mapping = hasattr(death, "items")
+    if not is_mapping and np.size(death) == layout.n_modelled:
+        return checks.per_name(np.ravel(death), layout.modelled_populations, "death", high=1)
+    names = [*layout.modelled, *layout.state_names] if is_mapping else layout.modelled
+    given = dict(zip(names, checks.per_name(death, names, "death", np.nan, high=1), strict=True))
     own = np.array([given.get(name, np.nan) for name in layout.modelled_populations])
-    return np.where(np.isnan(own), [given[layout.types[i]] for i in layout.type_of[: len(own)]], own).tolist()
+    of_type = [given[layout.type_name(name)] for name in layout.modelled_populations]
+    return np.where(np.isnan(own), of_type, own)
 
 
 def patients(neighborhoods: Neighborhoods, patient_key: str | None) -> columns.Labels:
     """Read each cell's patient; without a key, each image is one."""
     if patient_key is None:
-        return columns.Labels(neighborhoods.image(), neighborhoods.image_names)
+        return columns.Labels(neighborhoods.image, neighborhoods.image_names)
     return columns.complete_labels(neighborhoods.adata, patient_key, "patient")
 
 
 def division_labels(adata: AnnData, key: str) -> tuple[np.ndarray, np.ndarray]:
     """Read which cells divide, and which have a label at all."""
     if key not in adata.obs.columns:
-        raise KeyError(
+        raise MissingResultError(
             f"obs has no {key!r}. Run tl.call_divisions first, or name your own true-or-false column, one of "
             f"{list(adata.obs.columns)}, as division_key."
         )
     return columns.flags(adata, key, f"obs[{key!r}]")
 
 
-def read(
-    neighborhoods: Neighborhoods, layout: Layout, params: Params, mask: Any, counts: np.ndarray | None = None
-) -> Cohort:
+def read(neighborhoods: Neighborhoods, layout: Layout, params: Params, mask: Any) -> Cohort:
     """Gather the cells in `mask` that have a modelled type, labels and a neighbourhood."""
     adata, counted = neighborhoods.adata, neighborhoods.layout
-    population, image = neighborhoods.population(), neighborhoods.image()
-    counts = neighborhoods.counts() if counts is None else counts
+    counts = neighborhoods.counts()
     dividing, usable = division_labels(adata, params.division_key)
     usable &= ~np.isnan(counts[:, 0])
     dying = None
@@ -104,97 +155,71 @@ def read(
         usable &= labelled
     if mask is not None:
         usable &= columns.flags(adata, mask, "mask_obs")[0]
+
+    # A counted state is modelled as itself or, where states are not used, as its type.
     position = {name: i for i, name in enumerate(layout.modelled_populations)}
-    names = zip(counted.populations, counted.type_of, strict=True)
-    lookup = np.array([position.get(name, position.get(counted.types[t], -1)) for name, t in names] + [-1], np.int32)
-    subject = np.where(usable, lookup[population], np.int32(-1))
-    if subject.max(initial=-1) < 0:
+    modelled_as = [position.get(name, position.get(counted.type_name(name), -1)) for name in counted.populations]
+    population = np.where(usable, np.array([*modelled_as, -1], np.int32)[neighborhoods.population], np.int32(-1))
+    if population.max(initial=-1) < 0:
         raise ValueError(
             f"No cell of {list(layout.modelled)} is left to fit. Check mask_obs, and, with edge='exclude', that "
             "the images are more than two radii wide."
         )
+    if params.tiles:
+        image, image_patient = _tiles(neighborhoods)
+    else:
+        image, image_patient = _images_by_patient(neighborhoods, patients(neighborhoods, params.patient_key))
     column = {name: i for i, name in enumerate(counted.types + counted.state_names)}
     return Cohort(
-        layout,
-        counts,
-        np.array([column[name] for name in layout.populations]),
-        np.array([column[name] for name in layout.types]),
-        subject,
-        dividing,
-        dying,
-        *(
-            _tiles(neighborhoods, image)
-            if params.tiles
-            else _strata(neighborhoods, image, patients(neighborhoods, params.patient_key))
-        ),
+        layout=layout,
+        counts=counts,
+        population_columns=np.array([column[name] for name in layout.populations]),
+        type_columns=np.array([column[name] for name in layout.types]),
+        population=population,
+        dividing=dividing,
+        dying=dying,
+        image=image,
+        image_patient=image_patient,
+        tiles=params.tiles,
     )
 
 
-def _strata(neighborhoods: Neighborhoods, image: np.ndarray, patients: columns.Labels) -> tuple[np.ndarray, np.ndarray]:
-    """Give each image its patient; a slide with cores from several patients is an image for each."""
-    owner = np.zeros(image.max() + 1, np.int32)
-    owner[image] = patients.codes
-    if (owner[image] == patients.codes).all():
-        return image, owner
-    pairs, stratum = np.unique(image.astype(np.int64) * len(patients.names) + patients.codes, return_inverse=True)
-    _refuse_overlaps(neighborhoods, image, stratum, pairs // len(patients.names))
-    return stratum.astype(np.int32), (pairs % len(patients.names)).astype(np.int32)
+def _images_by_patient(neighborhoods: Neighborhoods, patients: columns.Labels) -> tuple[np.ndarray, np.ndarray]:
+    """Give each cell an image, and each image its patient; a slide of several patients is an image for each."""
+    image = neighborhoods.image
+    image_patient = np.zeros(image.max() + 1, np.int32)
+    image_patient[image] = patients.codes
+    if (image_patient[image] == patients.codes).all():
+        return image, image_patient
+    n_patients = len(patients.names)
+    pairs, part = np.unique(image.astype(np.int64) * n_patients + patients.codes, return_inverse=True)
+    part_image, part_patient = np.divmod(pairs, n_patients)
+    _refuse_overlaps(neighborhoods, part, part_image)
+    return part.astype(np.int32), part_patient.astype(np.int32)
 
 
-def _refuse_overlaps(
-    neighborhoods: Neighborhoods, image: np.ndarray, stratum: np.ndarray, stratum_image: np.ndarray
-) -> None:
+def _refuse_overlaps(neighborhoods: Neighborhoods, part: np.ndarray, part_image: np.ndarray) -> None:
     """Refuse an image whose patients lie on top of each other: it is several images that share a name."""
-    xy = neighborhoods.positions(image)
-    parts, wholes = (
-        enclose(xy, *group_rows(codes, codes.max() + 1), hull=True, n_jobs=None).areas for codes in (stratum, image)
-    )
-    if len(stacked := np.flatnonzero(np.bincount(stratum_image, parts) > _OVERLAP * wholes)):
+    xy = neighborhoods.positions()
+
+    def hull_areas(codes: np.ndarray) -> np.ndarray:
+        return enclose(xy, *group_rows(codes, codes.max() + 1), hull=True, n_jobs=None).areas
+
+    overlapping = np.bincount(part_image, hull_areas(part)) > _OVERLAP * hull_areas(neighborhoods.image)
+    if overlapping.any():
+        names = checks.listing(neighborhoods.images.index[np.flatnonzero(overlapping)])
         raise ValueError(
-            f"In the images {listing(neighborhoods.images.index[stacked])}, several patients' cells cover the same "
-            "area and were counted as neighbours. Give each patient's images names of their own, and run "
-            "tl.neighborhoods again."
+            f"In the images {names}, several patients' cells cover the same area and were counted as neighbours. "
+            "Give each patient's images names of their own, and run tl.neighborhoods again."
         )
 
 
-def _tiles(neighborhoods: Neighborhoods, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    outlines = neighborhoods.outlines
+def _tiles(neighborhoods: Neighborhoods) -> tuple[np.ndarray, np.ndarray]:
+    """Give each cell a square tile of its image, and make each tile a patient of its own."""
+    image, outlines = neighborhoods.image, neighborhoods.outlines
     corner = np.minimum.reduceat(outlines.edges[:, :2], outlines.starts[:-1])
-    place = (neighborhoods.positions(image) - corner[image]) // (TILE_RADII * neighborhoods.params.radius)
+    place = (neighborhoods.positions() - corner[image]) // (_TILE_RADII * neighborhoods.params.radius)
     place -= place.min(axis=0)
     width, height = place.max(axis=0) + 1
     tile, distinct = pd.factorize((image * height + place[:, 1]) * width + place[:, 0], sort=True)
     return tile.astype(np.int32), np.arange(len(distinct), dtype=np.int32)
-
-
-def read_for_new_fit(
-    adata: AnnData,
-    cell_types: Any,
-    *,
-    neighborhood_key: str = "neighborhood",
-    mask_obs: Any = None,
-    covariates: Any = (),
-    use_states: bool = True,
-    death: Any = None,
-    durations: tuple[float, float] = (1, 1),
-    transform: str | None = "log",
-    max_density: Rule | None = "boundary",
-    **others: Any,
-) -> tuple[Cohort, Params]:
-    """Check a fit's options and gather its cells; tiles stand in for patients where those are too few."""
-    neighborhoods = Neighborhoods.read(adata, neighborhood_key)
-    layout = choose_layout(neighborhoods, cell_types, covariates, use_states=use_states)
-    params = Params(
-        neighborhood_key, neighborhoods.params.radius, transform=transform, max_density=max_density, **others
-    )
-    n_terms(len(layout.populations), params.degree)
-    if isinstance(death, str):
-        division_time, death_time = per_name(durations, ["division", "death"], "durations", strict=True)
-        params = params._replace(death_key=death, death_per_step=division_time / death_time)
-    else:
-        params = params._replace(death=death_rates(death, layout))
-    cohort = read(neighborhoods, layout, params, mask_obs)
-    if len(cohort.fitted_patients) >= MIN_PATIENTS:
-        return cohort, params
-    params = params._replace(tiles=True)
-    return read(neighborhoods, layout, params, mask_obs), params

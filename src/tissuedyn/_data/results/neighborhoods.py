@@ -1,114 +1,128 @@
 """Store neighbourhoods, and read them back with the cells that they belong to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn._core.base.grouping import cross_count
+from tissuedyn._core.base.grouping import cross_count, group_sizes
 from tissuedyn._core.base.layout import Layout
 from tissuedyn._core.space.borders import Borders, contains
 from tissuedyn._core.space.neighborhoods import Edge, Snapshot, by_type_and_state, discs_per_tissue
 from tissuedyn._core.space.outlines import Outlines
-from tissuedyn._data.checks import MAX_TYPES, listing, within_limit
-from tissuedyn._data.read import columns, geometry
+from tissuedyn._data.read import columns, geometry, populations
 from tissuedyn._data.read.lazy import in_memory
-from tissuedyn._data.store.entries import plain, store, stored
+from tissuedyn._data.store import inputs
+from tissuedyn._data.store.entries import StaleResultError, require_in_obs, stored
+from tissuedyn._data.store.format import holds, plain
+from tissuedyn._data.store.inputs import Input
+from tissuedyn._data.store.lineage import UNKNOWN, Lineage, read_stamps, trace
 from tissuedyn._data.store.names import frame, has_columns, text_index
+from tissuedyn._data.store.update import Update
 
 
 class Params(NamedTuple):
     """How neighbourhoods were counted."""
 
     radius: float
-    tissue: str
     edge: Edge
     spatial_key: str | list[str]
+    tissue: str = "hull"  # or "box", or "polygons" for outlines that the user drew
     cluster_key: str | None = None
     library_key: str | None = None
     state_key: str | None = None
     connectivity_key: str | None = None
     coordinate_systems: list[str] | None = None
+    unit_key: str | None = None  # the column of obs that gave um_per_unit
 
 
-def populations(adata: AnnData, cluster_key: str | None, state_key: str | None) -> tuple[Layout, np.ndarray]:
-    """Read the types with their states, and each cell's population."""
-    types = columns.few_labels(adata, cluster_key, "cell types")
-    if not types.names:
-        raise ValueError(f"No cell has a type in obs[{cluster_key!r}]. Fill in the column, or name another.")
-    if state_key is None:
-        return Layout.of(types.names), types.codes
-    states = columns.few_labels(adata, state_key, "states")
-    sizes = cross_count(types.codes, states.codes + 1, (len(types.names), len(states.names) + 1))
-    if len(partly := np.flatnonzero((sizes[:, 0] > 0) & sizes[:, 1:].any(axis=1))):
-        raise ValueError(
-            f"Only some cells of {listing(types.names[i] for i in partly)} have a state in obs[{state_key!r}]. "
-            "Give the others a state too, such as 'other', or remove that type's states."
-        )
-    used = (sizes[:, 1:] > 0) & ((sizes[:, 1:] > 0).sum(axis=1, keepdims=True) > 1)  # one state is just the type
-    within_limit(used.sum(), MAX_TYPES, "states over all types", f"Merge rare states in {state_key!r}.")
-    layout = Layout.of(
-        types.names,
-        states={
-            name: [states.names[i] for i in np.flatnonzero(row)] for name, row in zip(types.names, used, strict=True)
-        },
-    )
-    lookup = np.full((len(types.names) + 1, len(states.names) + 1), -1, np.int32)
-    lookup[:-1] = np.searchsorted(layout.type_of, np.arange(len(types.names)))[:, None]
-    lookup[:-1, :-1] += np.maximum(np.cumsum(used, axis=1) - 1, 0).astype(np.int32)
-    return layout, lookup[types.codes, states.codes]
+class Counted(NamedTuple):
+    """Neighbourhoods that are ready to be stored."""
+
+    params: Params
+    snapshot: Snapshot
+    counts: np.ndarray  # cells by populations
+    images: list[str]
+    units: np.ndarray  # per image
+    centroids: np.ndarray | None  # the positions, if they were read from a SpatialData's elements
 
 
-def layout_entry(layout: Layout) -> dict:
-    """Prepare a layout for storage."""
-    return {
-        "cell_types": layout.modelled,
-        "covariates": layout.covariates,
-        "states": [state for states in layout.states for state in states],
-        "n_states": [len(states) for states in layout.states],
-    }
-
-
-def read_layout(entry: dict) -> Layout:
-    """Invert `layout_entry`."""
-    entry = plain(entry)
-    states = iter(entry.get("states", ()))
-    own = tuple(tuple(next(states) for _ in range(n)) for n in entry["n_states"])
-    return Layout(tuple(entry["cell_types"]), tuple(entry.get("covariates", ())), own)
-
-
-def write(
-    adata: AnnData,
-    key: str,
-    params: Params,
-    snapshot: Snapshot,
-    counts: np.ndarray,
-    images: list[str],
-    units: np.ndarray,
-) -> None:
-    """Store the counts, the labels that they were made from, and each image's outline and composition."""
+def write(adata: AnnData, key: str, counted: Counted) -> None:
+    """Store the counts, what each cell was counted as, and each image's outline and composition."""
+    params, snapshot = counted.params, counted.snapshot
     layout, outlines = snapshot.layout, snapshot.outlines
-    cells = cross_count(snapshot.image, snapshot.population, (len(images), len(layout.populations))) @ layout.membership
-    index = text_index(images)
-    entry = {
+    by_type, by_state = by_type_and_state(counted.counts, layout)
+    matrices = {key: frame(by_type, layout.types, adata.obs_names)}
+    if layout.state_names:
+        matrices[f"{key}_states"] = frame(by_state, layout.state_names, adata.obs_names)
+    if counted.centroids is not None:
+        matrices[f"{key}_centroids"] = counted.centroids
+    sources = [
+        (source, np.asarray(matrices[str(source.key)]) if _is_among(source, matrices) else source.read(adata))
+        for source in _inputs(key, params, layout)
+    ]
+    areas = outlines.areas
+    # The area stands for outlines that the user drew. It is rounded, as its last digits follow the rows' order.
+    geometry_used = {"um_per_unit": np.unique(counted.units), "tissue_area": float(f"{areas.sum():.9g}")}
+    settings = params._asdict() | geometry_used
+    lineage, stamps = trace("tl.neighborhoods", settings=settings, inputs=sources, n_cells=adata.n_obs)
+
+    index = text_index(counted.images)
+    cells = cross_count(snapshot.image, snapshot.population, (len(index), len(layout.populations))) @ layout.membership
+    images = {"n_cells": cells.sum(axis=1).astype(int), "area": areas, "um_per_unit": counted.units}
+    parts = {
         "params": params._asdict(),
-        "layout": layout_entry(layout),
-        "images": pd.DataFrame(
-            {"n_cells": cells.sum(axis=1).astype(int), "area": outlines.areas, "um_per_unit": units}, index
-        ),
+        "layout": layout.entry(),
+        "images": pd.DataFrame(images, index),
         "compositions": frame(cells / discs_per_tissue(outlines, params.radius)[:, None], layout.types, index),
         "outlines": outlines._asdict(),
     }
-    by_type, by_state = by_type_and_state(counts, layout)
-    adata.obs[f"{key}_label"] = columns.Labels(snapshot.population, list(layout.populations)).categorical()
-    adata.obsm[key] = frame(by_type, layout.types, adata.obs_names)
-    if by_state.shape[1]:
-        adata.obsm[f"{key}_states"] = frame(by_state, layout.state_names, adata.obs_names)
+    label = columns.Labels(snapshot.population, list(layout.populations)).categorical()
+
+    update = Update(adata, [params.cluster_key, params.library_key, params.state_key])
+    update.cells(key, stamps, {f"{key}_label": label}, replace=holds(adata, key, "neighborhoods"))
+    earlier = _earlier_matrices(adata, key)
+    for name in earlier - {str(params.spatial_key)}:
+        update.drop("obsm", name)
+    for name, values in matrices.items():
+        update.matrix(name, values, replace=name in earlier)
+    update.entry(key, "neighborhoods", parts, lineage)
+    update.apply()
+
+
+def _inputs(key: str, params: Params, layout: Layout) -> list[Input]:
+    """List what must stay as it is for neighbourhoods to be valid: what they were counted from, and the counts."""
+    if isinstance(params.spatial_key, str):
+        found = [Input("coordinates", "matrix", params.spatial_key)]
     else:
-        adata.obsm.pop(f"{key}_states", None)
-    store(adata, key, "neighborhoods", entry)
+        found = [Input("coordinates", "numbers", column) for column in params.spatial_key]
+    found += inputs.in_obs("labels", cell_types=params.cluster_key, states=params.state_key, images=params.library_key)
+    found += inputs.in_obs("numbers", units=params.unit_key)
+    found.append(Input("counts", "matrix", key))
+    if layout.state_names:
+        found.append(Input("counts", "matrix", f"{key}_states"))
+    return found
+
+
+def _is_among(source: Input, matrices: dict[str, Any]) -> bool:
+    return source.form == "matrix" and source.key in matrices
+
+
+def _earlier_matrices(adata: AnnData, key: str) -> set[str]:
+    """Name the entries of ``obsm`` that an earlier count under this key wrote, even if ``uns`` has been dropped."""
+    if f"{key}_label" not in adata.obs.columns and not holds(adata, key, "neighborhoods"):
+        return set() if read_stamps(adata, key) is None else {key}
+    params = adata.uns.get(key, {}).get("params")
+    names = {key}
+    if params is None or "state_key" in params:
+        names.add(f"{key}_states")
+    if params is None or "coordinate_systems" in params:
+        names.add(f"{key}_centroids")
+    return names
 
 
 def inside(image: np.ndarray, xy: np.ndarray, outlines: Outlines, radius: float) -> np.ndarray:
@@ -118,60 +132,87 @@ def inside(image: np.ndarray, xy: np.ndarray, outlines: Outlines, radius: float)
 
 @dataclass(frozen=True, eq=False)
 class Neighborhoods:
-    """Stored neighbourhoods, seen from the cells that the object holds now."""
+    """Stored neighbourhoods, seen from the cells that the object holds now: all that were counted, or some."""
 
     adata: AnnData
     key: str
+    lineage: Lineage
     params: Params
     layout: Layout
     images: pd.DataFrame
-    compositions: np.ndarray
+    compositions: np.ndarray  # images by types, of all the cells that were counted
     outlines: Outlines
 
     @classmethod
     def read(cls, adata: AnnData, key: str) -> "Neighborhoods":
-        """Open them."""
-        entry = stored(adata, key, "neighborhoods")
-        if "images" not in entry:  # ad.concat kept only what its inputs had in common
-            raise cls._stale("Cohorts were joined")
-        outlines = Outlines(np.array(entry["outlines"]["edges"]), np.array(entry["outlines"]["starts"]))
-        params, layout = Params(**plain(entry["params"])), read_layout(entry["layout"])
-        return cls(adata, key, params, layout, entry["images"], entry["compositions"].to_numpy(), outlines)
+        """Open them, if they are still valid."""
+        return cls.of(adata, key, *stored(adata, key, "neighborhoods"))
 
-    @staticmethod
-    def _stale(cause: str) -> ValueError:
-        return ValueError(f"{cause} since the neighbours were counted. Run tl.neighborhoods again.")
+    @classmethod
+    def of(cls, adata: AnnData, key: str, entry: Any, lineage: Lineage) -> "Neighborhoods":
+        """Open an entry whose lineage has been checked."""
+        if "images" not in entry:
+            raise StaleResultError.of("Cohorts were joined", lineage, key)
+        neighborhoods = cls(
+            adata,
+            key,
+            lineage,
+            Params(**plain(entry["params"])),
+            Layout.from_entry(entry["layout"]),
+            entry["images"],
+            entry["compositions"].to_numpy(),
+            Outlines(np.array(entry["outlines"]["edges"]), np.array(entry["outlines"]["starts"])),
+        )
+        if lineage.id == UNKNOWN or read_stamps(adata, key) is None:
+            neighborhoods._check_without_stamps()
+        return neighborhoods
+
+    def _stale(self, cause: str) -> StaleResultError:
+        return StaleResultError.of(cause, self.lineage, self.key)
+
+    def _check_without_stamps(self) -> None:
+        """Notice what can be noticed from the labels that the cells were counted as, and from the outlines."""
+        require_in_obs(self.adata, self.lineage, self.key, f"{self.key}_label")
+        counted_as = columns.labels(self.adata, f"{self.key}_label").coded_by(self.layout.populations)
+        if not np.array_equal(counted_as, self.population):
+            raise self._stale("The cell types or states have changed")
+        if self.params.tissue != "polygons" and self.has_positions:
+            has_area = self.images["area"].to_numpy()[self.image] > 0
+            if (inside(self.image, self.positions(), self.outlines, self.params.radius)[has_area] < 0).any():
+                raise self._stale("The coordinates have changed")
 
     @property
     def image_names(self) -> list[str]:
         """The names of all images that were counted."""
         return self.images.index.tolist()
 
+    def inputs(self) -> list[Input]:
+        """List what the neighbourhoods rest on, as far as it is still there."""
+        found = _inputs(self.key, self.params, self.layout)
+        return [source for source in found if self.has_positions or source.role != "coordinates"]
+
+    def present_types(self) -> list[str]:
+        """Name the counted types that still have cells."""
+        sizes = group_sizes(self.population, len(self.layout.populations)) @ self.layout.membership
+        return [name for name, size in zip(self.layout.types, sizes, strict=True) if size]
+
+    @cached_property
     def image(self) -> np.ndarray:
-        """Give each cell its image."""
+        """Each cell's image."""
+        require_in_obs(self.adata, self.lineage, self.key, self.params.library_key)
         image = columns.labels(self.adata, self.params.library_key).coded_by(self.image_names)
         if image.min(initial=0) < 0:
             raise self._stale(f"The images in obs[{self.params.library_key!r}] have changed")
         return image
 
+    @cached_property
     def population(self) -> np.ndarray:
-        """Give each cell its population, which must be the one that it was counted as."""
-        params, layout = self.params, self.layout
-        if f"{self.key}_label" not in self.adata.obs.columns:
-            raise self._stale(f"obs['{self.key}_label'] was removed")
-        counted = columns.labels(self.adata, f"{self.key}_label").coded_by(layout.populations)
-        types = columns.labels(self.adata, params.cluster_key)
-        changed = types.coded_by(layout.types) != np.append(layout.type_of, -1).astype(np.int32)[counted]
-        if (changed | ((counted < 0) & (types.codes >= 0))).any():
-            raise self._stale(f"The cell types in obs[{params.cluster_key!r}] have changed")
-        if len(layout.stateful):
-            states = columns.labels(self.adata, params.state_key)
-            names = [state for own in layout.states for state in own]
-            expected = np.full(len(layout.populations) + 1, -1)
-            expected[layout.stateful] = [states.names.index(name) if name in states.names else -2 for name in names]
-            if ((expected[counted] != -1) & (expected[counted] != states.codes)).any():
-                raise self._stale(f"The states in obs[{params.state_key!r}] have changed")
-        return counted
+        """Each cell's population, or -1 if it has no type."""
+        state_key = self.params.state_key if self.layout.state_names else None
+        require_in_obs(self.adata, self.lineage, self.key, self.params.cluster_key, state_key)
+        types = columns.labels(self.adata, self.params.cluster_key)
+        states = None if state_key is None else columns.labels(self.adata, state_key)
+        return populations.of_cells(self.layout, types, states)
 
     def counts(self) -> np.ndarray:
         """Read the counts of all types, followed by those of all states."""
@@ -184,21 +225,45 @@ class Neighborhoods:
                 parts.append(table.to_numpy(float))
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
-    def positions(self, image: np.ndarray) -> np.ndarray:
+    @property
+    def has_positions(self) -> bool:
+        """Whether the coordinates are still there."""
+        key = self.params.spatial_key
+        return key in self.adata.obsm if isinstance(key, str) else set(key) <= set(self.adata.obs.columns)
+
+    def positions(self) -> np.ndarray:
         """Read the cells' positions in um."""
+        if not self.has_positions:
+            raise self._stale(f"The coordinates in {self.params.spatial_key!r} were removed")
         xy = geometry.coordinates(self.adata, self.params.spatial_key)
-        return geometry.in_micrometres(xy, self.images["um_per_unit"].to_numpy(), image)
+        return geometry.in_micrometres(xy, self.images["um_per_unit"].to_numpy(), self.image)
+
+    @cached_property
+    def tissue(self) -> np.ndarray:
+        """Each cell's image, or -1 if it lies outside the outline that the user drew."""
+        if self.params.tissue != "polygons":
+            return self.image
+        return inside(self.image, self.positions(), self.outlines, self.params.radius)
 
     def snapshot(self) -> Snapshot:
         """Put all cells back in their tissues."""
-        image = self.image()
-        xy = self.positions(image)
-        within = inside(image, xy, self.outlines, self.params.radius)
-        if self.params.tissue != "polygons" and (within[self.images["area"].to_numpy()[image] > 0] < 0).any():
-            raise self._stale("The coordinates have changed")
-        return Snapshot(self.layout, xy, self.population(), within, self.outlines)
+        return Snapshot(self.layout, self.positions(), self.population, self.tissue, self.outlines)
 
     def usable_images(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """List the images that still have some of these cells, and an area."""
-        present = np.bincount(self.image()[rows], minlength=len(self.images)) > 0
+        present = group_sizes(self.image[rows], len(self.images)) > 0
         return np.flatnonzero(present & ~np.isnan(self.compositions).any(axis=1))
+
+    def compositions_of(self, images: np.ndarray, cell_types: Sequence[str]) -> np.ndarray:
+        """Give some images' densities of some types."""
+        return self.compositions[images].take([self.layout.types.index(name) for name in cell_types], axis=1)
+
+    def thinned(self, images: np.ndarray, cell_types: Sequence[str]) -> list[str]:
+        """Name those of some images that have lost counted cells of some types."""
+        if self.adata.n_obs == self.lineage.n_cells:
+            return []
+        layout = self.layout
+        now = cross_count(self.tissue, self.population, (len(self.images), len(layout.populations))) @ layout.membership
+        counted = np.rint(self.compositions * discs_per_tissue(self.outlines, self.params.radius)[:, None])
+        has_fewer = (now < counted)[:, [layout.types.index(name) for name in cell_types]].any(axis=1)
+        return self.images.index[images[has_fewer[images]]].tolist()

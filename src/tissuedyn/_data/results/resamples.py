@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from tissuedyn._core.inference.resampling import interval
+from tissuedyn._core.inference.resampling import interval_around
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._data.results.fits import StoredFit
-from tissuedyn._data.store.entries import plain, stored_analysis
+from tissuedyn._data.results.stored_fit import StoredFit
+from tissuedyn._data.store.format import plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,13 +17,19 @@ class Resamples:
     """A stack of refitted models."""
 
     models: Dynamics
-    n: int
     params: dict[str, Any]
+    fixed_points: pd.DataFrame  # the stored intervals and frequencies
 
     @classmethod
     def read(cls, fit: StoredFit) -> "Resamples":
         """Open them."""
-        return cls(*fit.resamples, plain(stored_analysis(fit.adata, fit.key, "bootstrap")["params"]))
+        result = fit.analysis("bootstrap")
+        return cls(Dynamics.from_entry(result["dynamics"]), plain(result["params"]), result["fixed_points"])
+
+    @property
+    def n(self) -> int:
+        """The number of resamples."""
+        return self.models.n_members
 
     def held_as(self, model: Dynamics) -> Dynamics:
         """Hold the same types as a model does."""
@@ -30,5 +37,4 @@ class Resamples:
 
     def interval(self, draws: np.ndarray, estimate: np.ndarray) -> np.ndarray:
         """Compute the lower and upper bounds along the first axis, widened to hold the estimate."""
-        lower, upper = interval(draws, self.params["level"], self.params["n_units"])
-        return np.array([np.minimum(lower, estimate), np.maximum(upper, estimate)])
+        return interval_around(estimate, draws, self.params["level"], self.params["n_units"])

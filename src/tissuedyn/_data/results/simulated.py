@@ -1,5 +1,6 @@
 """Read back what the simulations return, whole or subset."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,27 +15,28 @@ from tissuedyn._data import checks
 from tissuedyn._data.read import columns
 from tissuedyn._data.results import palettes
 from tissuedyn._data.results.simulations import KEY
-from tissuedyn._data.store.entries import holds
+from tissuedyn._data.store.entries import stored
+from tissuedyn._data.store.format import kind_of
 from tissuedyn._data.store.names import unescape
 
 
 def kind(adata: AnnData) -> str | None:
-    """Tell whether an object holds simulated ``"compositions"``, simulated ``"cells"`` or neither."""
-    return next((name for name in ("compositions", "cells") if hasattr(adata, "uns") and holds(adata, KEY, name)), None)
+    """Tell whether an object holds simulated ``"compositions"`` or ``"cells"`` over time, or something else."""
+    return kind_of(getattr(adata, "uns", {}).get(KEY))
 
 
-def _require(adata: AnnData, wanted: str, name: str, makers: str) -> None:
+def caveats(adata: AnnData) -> tuple[list[str], list[str]]:
+    """Give the remarks and the alerts that a simulation has from its model."""
+    found = stored(adata, KEY, str(kind(adata)))[0].get("caveats", {})
+    return list(found.get("remarks", ())), list(found.get("alerts", ()))
+
+
+def _open(adata: AnnData, wanted: str, name: str, makers: str) -> Mapping[str, Any]:
     if kind(adata) != wanted:
         raise ValueError(f"{name} holds no simulated {wanted}. Pass the result of {makers}.")
     if not adata.n_obs:
         raise ValueError(f"{name} has no rows. Check how it was subset.")
-
-
-def doubts(adata: AnnData) -> list[str]:
-    """Warn of a simulation whose model may be noise."""
-    types = list(adata.uns[KEY].get("no_effect", ())) if kind(adata) else []
-    named = ", ".join(types) if len(types) <= 6 else f"{len(types)} types"
-    return [f"The fit shows no neighbourhood effect for {named}: this forecast may be noise."] if types else []
+    return stored(adata, KEY, wanted)[0]
 
 
 class Paths(NamedTuple):
@@ -48,7 +50,7 @@ class Paths(NamedTuple):
     @classmethod
     def read(cls, adata: AnnData, name: str) -> "Paths":
         """Open the result of ``sim.ode`` or ``sim.population``."""
-        _require(adata, "compositions", name, "sim.ode or sim.population")
+        _open(adata, "compositions", name, "sim.ode or sim.population")
         types = adata.var_names.tolist()
         states: Any = adata.obsm.get("states", pd.DataFrame(index=adata.obs_names))
         times, time = np.unique(columns.column(adata, "time"), return_inverse=True)
@@ -56,8 +58,9 @@ class Paths(NamedTuple):
         densities = np.full((len(distinct), len(times), len(types) + states.shape[1]), np.nan)
         densities[trajectory, time] = np.hstack((np.asarray(adata.X), states.to_numpy(float)))
         given = list(adata.uns.get("cell_type_colors", ()))
-        if len(given) != len(types):
-            given = [*map(palettes.default_colors(types).get, types)]
+        if len(given) != len(types):  # the types were subset, and colours match by position
+            default = palettes.default_colors(types)
+            given = [default[name] for name in types]
         colors = dict(zip(types, given, strict=True))
         return cls(times, densities, types + [unescape(state) for state in states.columns], colors)
 
@@ -79,8 +82,7 @@ class Frames:
     @classmethod
     def read(cls, adata: AnnData, name: str) -> "Frames":
         """Open the result of ``sim.tissue``."""
-        _require(adata, "cells", name, "sim.tissue")
-        entry = adata.uns[KEY]
+        entry = _open(adata, "cells", name, "sim.tissue")
         outlines = Outlines(np.array(entry["outlines"]["edges"]), np.array(entry["outlines"]["starts"]))
         return cls(adata, [str(image) for image in entry["images"]], outlines, float(entry["radius"]))
 

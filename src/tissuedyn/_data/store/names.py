@@ -49,3 +49,14 @@ def has_columns(table: Any, labels: Sequence[str]) -> bool:
     """Tell whether a table has the columns that `frame` gave it."""
     names = getattr(table, "columns", ())
     return [unescape(str(name)) for name in names] == [unescape(escape(label)) for label in labels]
+
+
+def with_own_labels(table: pd.DataFrame, taken: Sequence[str] = ()) -> pd.DataFrame:
+    """Copy a stored table with its columns named as the user did. A label that another column has says so."""
+    unescaped = {name for name in table.columns if unescape(name) == name}
+    names = []
+    for name in table.columns:
+        label = unescape(name)
+        is_taken = label in taken or (label != name and label in unescaped)
+        names.append(f"{label} (label)" if is_taken else label)
+    return table.copy().set_axis(names, axis=1)

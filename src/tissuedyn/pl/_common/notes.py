@@ -1,12 +1,13 @@
 """Alerts and remarks under the axes, and the sentences that several plots put there."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import fill
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from tissuedyn._model.caveats import Caveat, resampling_caveats, sentences
 from tissuedyn.pl._common import style, text
 from tissuedyn.pl._common.source import Source
 
@@ -16,12 +17,16 @@ _LINE_LENGTHS = (36, 90)  # the fewest and most letters on a line that reads eas
 _MAX_HELD = 8  # types named in a remark, so that it stays a few lines long
 
 
-def notes(ax: Axes, remarks: Iterable[str] = (), alerts: Iterable[str] = ()) -> None:
-    """Write alerts in red and remarks in grey under the axes, where a title that the user adds cannot replace them."""
+def notes(ax: Axes, remarks: Iterable[str] = (), alerts: Iterable[str] = (), caveats: Sequence[Caveat] = ()) -> None:
+    """Write alerts in red and remarks in grey under the axes, where a title that the user adds cannot replace them.
+
+    A model's `caveats` join them: its alerts come first of all, and its remarks last.
+    """
+    model_remarks, model_alerts = sentences(caveats)
     above: Any = ax.xaxis.label if ax.axison and ax.name != "3d" else "axes fraction"
     width = int(np.clip(style.LETTERS_PER_INCH * ax.bbox.width / ax.figure.dpi, *_LINE_LENGTHS))
-    for sentences, color in ((alerts, style.ALERT), (remarks, "#555555")):
-        paragraph = "\n".join(_wrap(sentence, width) for sentence in sentences)
+    for lines, color in (([*model_alerts, *alerts], style.ALERT), ([*remarks, *model_remarks], "#555555")):
+        paragraph = "\n".join(_wrap(sentence, width) for sentence in lines)
         if paragraph:
             above = ax.annotate(
                 paragraph, (0, 0), (0, -5), xycoords=("axes fraction", above), textcoords="offset points",
@@ -56,10 +61,7 @@ def bootstrap_notes(source: Source) -> tuple[list[str], list[str]]:
     if source.resamples is None:
         return [], []
     params = source.resamples.params
-    unit = source.unit
-    alerts = []
-    if params["unit"] == "cells":
-        unit = "cells"
-        alerts.append("Resampling cells ignores that patients differ: the intervals are too narrow.")
+    unit = "cells" if params["unit"] == "cells" else source.unit
+    _, alerts = sentences(resampling_caveats(params["unit"]))
     failed = f", of which {params['n_failed']} failed" if params["n_failed"] else ""
     return [f"{100 * params['level']:g}% intervals from {params['n_resamples']:,} resamples of {unit}{failed}."], alerts

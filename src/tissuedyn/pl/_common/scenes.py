@@ -33,8 +33,8 @@ def is_simulation(adata: AnnData) -> bool:
 def snapshot_scenes(adata: AnnData, images: Any, color: str, key: str) -> tuple[list[Scene], Coloring]:
     """Give a scene for each of the user's images, by default for the first, and the cells' colours."""
     neighborhoods = Neighborhoods.read(adata, key)
-    image = neighborhoods.image()
-    xy = neighborhoods.positions(image)
+    image = neighborhoods.image
+    xy = neighborhoods.positions()
     scenes = []
     for i in _choose_images(images, neighborhoods.image_names, image):
         rows = np.flatnonzero(image == i)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tissuedyn._data.read import columns
 from tissuedyn._data.read.containers import Data
-from tissuedyn._data.store.entries import plain
+from tissuedyn._data.store.format import plain
 from tissuedyn.pl._common.source import Source
 
 _GROUP_COLORS = ("#8c510a", "#01857a")  # none of the types' default colours
@@ -19,8 +19,9 @@ class Stratum:
     def __init__(self, source: Source, result: Mapping[str, Any], name: str) -> None:
         assert source.fit is not None
         self.source = source
+        self.fit = source.fit
         self._result = result
-        self._name = name
+        self.name = name
         self.params = plain(result["params"])
         self.groups: list[str] = self.params["groups"]
         self.colors = columns.colors(source.fit.adata, self.params["groupby"])
@@ -29,11 +30,11 @@ class Stratum:
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         table = self._result[name]
-        return table[table["stratum"] == self._name]
+        return table[table["stratum"] == self.name]
 
     def title(self, heading: str) -> str:
         """Put the stratum's name above a panel's heading, if there are strata."""
-        return f"{self._name}\n{heading}" if "stratify" in self.params else heading
+        return f"{self.name}\n{heading}" if "stratify" in self.params else heading
 
 
 def read_strata(data: Data, analysis: str, key: str, table_key: str | None) -> list[Stratum]:

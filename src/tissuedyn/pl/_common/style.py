@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.ticker import FuncFormatter
 
 from tissuedyn._core.base.scales import log_counts, raw_counts
-from tissuedyn.pl._common.text import number, pvalue  # noqa: F401 (source.py reads pvalue from here)
+from tissuedyn.pl._common.text import number
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Text properties under which users' labels show as typed."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tissuedyn._core.model.basis import term_names
+from tissuedyn._core.model.basis import Basis
 
 
 def number(value: Any, digits: int = 3) -> str:
@@ -27,8 +27,6 @@ def pvalue(value: float) -> str:
     return "not tested" if np.isnan(value) else f"p = {value:.2g}"
 
 
-def terms(inputs: Sequence[str], degree: int) -> list[str]:
+def terms(basis: Basis, inputs: Sequence[str]) -> list[str]:
     """Name a polynomial's terms with a sign between factors, since types' names can have spaces of their own."""
-    placeholders = [f"{{{i}}}" for i in range(len(inputs))]
-    templates = term_names(placeholders, degree)[1:]
-    return ["Intercept", *(template.replace(" ", " × ").format(*inputs) for template in templates)]
+    return ["Intercept", *basis.term_names(inputs, times=" × ")[1:]]

@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from tissuedyn._data.results.fixed_points import UNSETTLED
 from tissuedyn.pl._portrait.points import surest_first
-from tissuedyn.tl._landscape import UNSETTLED
 
 UNSETTLED_COLOR = "white"
 

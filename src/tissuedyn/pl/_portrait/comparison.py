@@ -8,12 +8,13 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
+from tissuedyn._model.section import ONE_CELL
 from tissuedyn.pl._common import charts, style
 from tissuedyn.pl._common.legends import colorbar, legend
 from tissuedyn.pl._common.notes import notes
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._common.strata import Stratum
-from tissuedyn.pl._portrait import layers, portrait
+from tissuedyn.pl._portrait import portrait
 from tissuedyn.pl._portrait.plane import Plane
 
 _SMALLEST_SCALE = 0.1  # % per step, so that a negligible difference stays pale
@@ -21,7 +22,7 @@ _SMALLEST_SCALE = 0.1  # % per step, so that a negligible difference stays pale
 
 def pooled_plane(stratum: Stratum, x: str | None, y: str | None, hold: Mapping[str, float] | None) -> Plane:
     """Choose the section that both groups share, from the fit of all patients; the target's type is x by default."""
-    target = stratum.source.type_of(stratum.params["target"])
+    target = stratum.source.layout.type_name(stratum.params["target"])
     if x is None and target != y and target not in (hold or {}):
         x = target
     return Plane.of(stratum.source, x, y, hold)
@@ -29,10 +30,9 @@ def pooled_plane(stratum: Stratum, x: str | None, y: str | None, hold: Mapping[s
 
 def draw(axes: Sequence[Axes], stratum: Stratum, pooled: Plane, alerts: list[str]) -> None:
     """Draw each group's portrait on one scale, and on the third axes their difference, with `alerts` about it."""
-    assert stratum.source.fit is not None
     x = pooled.names[0]
     y = pooled.names[1] if len(pooled.names) == 2 else None
-    sources = [Source.read(stratum.source.fit.adata, key, None) for key in stratum["models"]["key"]]
+    sources = [Source.read(stratum.fit.adata, key, None) for key in stratum["models"]["key"]]
     portraits = [portrait.with_fixed_points(Plane.of(source, x, y, pooled.model.held)) for source in sources]
     top = np.max([plane.top for plane, _ in portraits], axis=0)
     planes = []
@@ -47,10 +47,10 @@ def draw(axes: Sequence[Axes], stratum: Stratum, pooled: Plane, alerts: list[str
 
 def _difference(ax: Axes, stratum: Stratum, first: Plane, second: Plane, alerts: list[str]) -> None:
     """Draw the second group's net growth less the first's: that of the target's type, or else of the type on x."""
-    target = stratum.source.type_of(stratum.params["target"])
+    target = stratum.source.layout.type_name(stratum.params["target"])
     axis = first.names.index(target) if target in first.names else 0
     grid = first.grid(70)
-    in_data = first.covered(grid, axis) & second.covered(grid, axis) & (grid[..., axis] >= layers.ONE_CELL)
+    in_data = first.covered(grid, axis) & second.covered(grid, axis) & (grid[..., axis] >= ONE_CELL)
     # Without the density correction, whose steep edge would swamp the fitted rates.
     growths = [plane.growth(grid, plane.dynamics.without_crowding())[..., axis] for plane in (first, second)]
     difference = np.ma.masked_where(~in_data, 100 * (growths[1] - growths[0]))

@@ -9,13 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize
 
 from tissuedyn._core.base.scales import raw_counts
-from tissuedyn._core.model.evidence import NEAR
 from tissuedyn.pl._common import style
 from tissuedyn.pl._common.legends import legend_entry
 from tissuedyn.pl._portrait.plane import Plane
-
-ONE_CELL = 1
-"""One cell in log2 units. Each cell counts itself, so no data lie below."""
 
 _CELL_COLOR = "#b8a98a"
 _FLOW_COLORS = ("#d4d4d4", "#4d4d4d")  # outside the data, and within
@@ -66,7 +62,7 @@ def nullcline(ax: Axes, plane: Plane, axis: int, color: str | None = None) -> li
     if not len(line):
         return []
     color = color or plane.source.colors[name]
-    supported = _supported(plane, line, axis)
+    supported = plane.supports_nullcline(line, axis)
     is_point = ~np.isnan(line[:, 0])
     entries: list[Artist] = []
     if (supported & is_point).any():
@@ -83,33 +79,12 @@ def _zero_line(grid: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.vstack([np.empty((0, 2)), *(np.vstack((piece, [np.nan, np.nan])) for piece in pieces)])
 
 
-def _observed(plane: Plane, points: np.ndarray, axis: int) -> np.ndarray:
-    """Tell at which points the data show a type's growth. A written model is taken at its word everywhere."""
-    observed = plane.has_effect[axis] & plane.covered(points, axis)
-    if plane.model._evidence is not None:
-        observed &= points[:, axis] >= ONE_CELL
-    return observed
-
-
-def _supported(plane: Plane, line: np.ndarray, axis: int) -> np.ndarray:
-    """Tell which points of a nullcline lie among the data, and are not made by the density correction."""
-    points = np.nan_to_num(line)
-    supported = _observed(plane, points, axis)
-    if plane.dynamics.crowding.any():
-        # Without the correction, growth must still stop close by.
-        steps = NEAR / 2 * np.vstack((np.eye(2), -np.eye(2)))
-        close_by = np.maximum(points[:, None] + steps, 0)
-        growth = plane.growth(close_by, plane.dynamics.without_crowding())[..., axis]
-        supported &= (growth <= 0).any(axis=1)
-    return supported
-
-
 def growth_curve(ax: Axes, plane: Plane) -> list[Artist]:
     """Draw a single type's net growth against its density: solid where that is supported, else dotted."""
     grid = plane.grid(300)
     density = grid[:, 0]
     growth = 100 * plane.growth(grid)[:, 0]
-    supported = _observed(plane, grid, 0)
+    supported = plane.observed(grid, 0)
     color = plane.source.colors[plane.names[0]]
     ax.axhline(0, color=style.DOUBT, linewidth=0.8)
     entries: list[Artist] = []

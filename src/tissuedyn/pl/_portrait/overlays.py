@@ -12,16 +12,14 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
 from tissuedyn._core.base.scales import log_counts
-from tissuedyn._core.fit.significance import ALPHA
 from tissuedyn._core.model import fixed_points
 from tissuedyn._data import checks
+from tissuedyn._data.results.fixed_points import UNSETTLED, point_names, read_points
 from tissuedyn._data.results.simulated import Frames
-from tissuedyn._data.results.tables import point_names, read_points
 from tissuedyn.pl._common import style, thinning
 from tissuedyn.pl._common.legends import colorbar, legend_entry
 from tissuedyn.pl._portrait import attractors
 from tissuedyn.pl._portrait.plane import Plane
-from tissuedyn.tl._landscape import UNSETTLED
 
 _MAX_CELLS = 3_000  # of each type; more would hide the portrait
 _MAX_BOLD_PATHS = 10  # more are drawn thin, for the same reason
@@ -38,31 +36,24 @@ def _paint_tiles(ax: Axes, plane: Plane, values: np.ndarray, **look: Any) -> Axe
     return ax.imshow(values, extent=extent, origin="lower", aspect="auto", interpolation="nearest", zorder=0, **look)
 
 
-def state_share(ax: Axes, plane: Plane, state: str) -> list[str]:
-    """Colour the plane by a state's share of its type where that type has cells, and return any alert."""
+def state_share(ax: Axes, plane: Plane, state: str) -> None:
+    """Colour the plane by a state's share of its type, where that type has cells."""
     grid = _tile_centres(plane, 80)
     shares = plane.model.state_shares(plane.counts(grid))
     percent = 100 * shares[:, plane.model.states.index(state)].reshape(grid.shape[:2])
-    cell_type = plane.source.type_of(state)
+    cell_type = plane.source.layout.type_name(state)
     in_data = plane.covered(grid, plane.names.index(cell_type)) if cell_type in plane.names else plane.backed(grid)
     # The scale starts at zero, so that a share which hardly varies looks it.
     image = _paint_tiles(ax, plane, np.ma.masked_where(~in_data, percent), cmap="Purples", vmin=0, alpha=0.55)
     colorbar(ax, image, f"{state} (% of its type)")
-    summary = plane.source.optional("state_summary")
-    if summary is None:
-        return []
-    pvalues = summary["pvalue"][plane.source.choose(summary.index, cell_type)]
-    if (pvalues * len(pvalues) < ALPHA).any():  # Bonferroni, over the type's states
-        return []
-    return [f"No neighbourhood effect shown on the states of {cell_type}."]
 
 
 def basins(ax: Axes, plane: Plane, points: pd.DataFrame) -> list[Artist]:
     """Colour each start by the fixed point at which it settles, paler outside the data, and return the entries."""
     grid = _tile_centres(plane, 70)
-    targets = read_points(points, plane.dynamics)
+    targets = read_points(points, plane.model.cell_types)
     fate = fixed_points.fates(plane.dynamics, targets, plane.counts(grid)).reshape(grid.shape[:2])
-    names = point_names(plane.dynamics, targets.counts)
+    names = point_names(plane.model.cell_types, targets.counts)
     colors = attractors.colors(points)
     rgba = np.zeros((*fate.shape, 4))
     entries: list[Artist] = []

@@ -7,6 +7,8 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from tissuedyn._model.caveats import Caveat, caveats_of
+from tissuedyn._model.parts import stored_fixed_points
 from tissuedyn.pl._common import text
 from tissuedyn.pl._common.notes import bootstrap_notes, held_remarks, notes
 from tissuedyn.pl._portrait import layers, uncertainty
@@ -19,25 +21,23 @@ _SMALLEST_WRITTEN_VIEW = 5  # log2 units, or 31 cells, for a model whose only fi
 
 def with_fixed_points(plane: Plane) -> tuple[Plane, pd.DataFrame]:
     """Give a plane widened to its fixed points, and their table. Without data, they are all that sets the scale."""
-    points = plane.model.fixed_points()
+    points = stored_fixed_points(plane.model)
     positions = plane.locate(points)
-    if plane.model._evidence is None:
+    if not plane.has_data:
         corner = np.full(len(plane.names), max(positions.max(), _SMALLEST_WRITTEN_VIEW))
         return plane.reaching(corner, margin=1.5), points
     return plane.reaching(positions), points
 
 
 def draw(
-    ax: Axes, plane: Plane, points: pd.DataFrame, remarks: Sequence[str] = (), alerts: Sequence[str] = ()
+    ax: Axes, plane: Plane, points: pd.DataFrame, remarks: Sequence[str] = (), caveats: Sequence[Caveat] = ()
 ) -> list[Artist]:
     """Draw a portrait with its own notes and the given ones, and return the entries of its legend."""
     source = plane.source
     in_view = (plane.locate(points) <= plane.top).all(axis=1)
     shown = points[in_view]
-    alerts = [*source.doubts(plane.names), *_flat_rate_alerts(plane), *alerts]
+    alerts = _flat_rate_alerts(plane)
     remarks = [*held_remarks(plane.model.held), *remarks, *unsupported_remarks(shown)]
-    if source.fit is not None and source.fit.params.death is None and source.fit.params.death_key is None:
-        remarks.append("Assumes a steady state: death is mean division.")
 
     if len(plane.names) == 1:
         entries = layers.growth_curve(ax, plane) + layers.cell_histogram(ax, plane)
@@ -56,12 +56,12 @@ def draw(
         if points["supported"].any():
             remarks.append("By a point: the share of resamples that have it.")
 
-    if plane.model._evidence is not None and not plane.backed(plane.grid(24)).any():
+    if plane.has_data and not plane.backed(plane.grid(24)).any():
         alerts.append("Too few cells lie near this view: all of it is extrapolation.")
     if not in_view.all():
         remarks.append(f"Fixed points beyond the limits: {(~in_view).sum()}.")
     plane.frame(ax)
-    notes(ax, remarks, alerts)
+    notes(ax, remarks, alerts, [*caveats_of(plane.model), *caveats])
     return entries
 
 

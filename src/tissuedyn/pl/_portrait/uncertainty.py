@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from tissuedyn._core.base.scales import log_counts
+from tissuedyn._core.inference.resampling import find_again
 from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._data.results.fixed_points import read_points
 from tissuedyn._data.results.resamples import Resamples
-from tissuedyn._data.results.tables import read_points
 from tissuedyn.pl._common import style
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait.plane import Plane
 from tissuedyn.pl._portrait.points import as_xy
-from tissuedyn.tl._bootstrap import find_again
 
 _MAX_RESAMPLES = 400  # behind a band; more take time and hardly move it
 
@@ -24,14 +24,14 @@ def resampled_points(source: Source, dynamics: Dynamics, points: pd.DataFrame) -
 
     The bounds are lower and upper, by points, by types.
     """
-    fitted = read_points(points, dynamics)
+    fitted = read_points(points, dynamics.cell_types)
     frequency = np.full(len(points), np.nan)
     bounds = np.full((2, *fitted.counts.shape), np.nan)
     resamples = source.resamples
     if resamples is None or not len(points):
         return frequency, bounds
     if np.array_equal(dynamics.held, resamples.models.held, equal_nan=True):
-        stored = source.optional("bootstrap")["fixed_points"][["frequency", "lower", "upper"]].to_numpy(float)
+        stored = resamples.fixed_points[["frequency", "lower", "upper"]].to_numpy(float)
         by_point = stored.reshape(-1, len(dynamics.free), 3)[points.index.astype(int)]
         frequencies, lower, upper = np.moveaxis(by_point, 2, 0)
         return frequencies[:, 0], np.array([lower, upper])

@@ -1,0 +1,89 @@
+"""Refit on resamples, and tabulate the intervals."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tissuedyn._analyses.tables import every_combination
+from tissuedyn._core.base.scales import raw_counts
+from tissuedyn._core.fit.cohort import Cohort
+from tissuedyn._core.inference import resampling
+from tissuedyn._core.inference.forecasts import MeanForecast, at_most, forecast_names
+from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.support import find_points
+from tissuedyn._data import checks
+from tissuedyn._data.results.fit_tables import coefficient_tables, table_name
+from tissuedyn._data.results.stored_fit import StoredFit
+from tissuedyn._data.store.names import frame
+
+_MAX_STARTS = 1_000
+
+
+def bootstrap(
+    stored: StoredFit,
+    n_resamples: int,
+    *,
+    unit: str,
+    level: float,
+    at: np.ndarray,
+    times: np.ndarray,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    progress: str | None,
+) -> dict[str, Any]:
+    """Compute the result of ``tl.bootstrap``."""
+    model, fit = stored.dynamics, stored.resume(n_jobs)
+    types = model.cell_types
+    weights, n_units = _resamples(stored.cohort, unit, n_resamples, rng)
+    refits = resampling.refit(fit.lightly_penalized(), weights, n_jobs=n_jobs, progress=progress)
+    if refits.n_failed:
+        checks.warn(
+            f"{refits.n_failed} of {n_resamples} resamples had too few events for some rate, or diverged. That rate "
+            "is constant in them, and they count as lacking the fixed points."
+        )
+    models = Dynamics.stack(refits.models)
+
+    def with_interval(rows: pd.DataFrame, estimate: np.ndarray, draws: np.ndarray) -> pd.DataFrame:
+        lower, upper = resampling.interval_around(estimate.ravel(), draws.reshape(n_resamples, -1), level, n_units)
+        return rows.assign(estimate=estimate.ravel(), lower=lower, upper=upper)
+
+    result: dict[str, Any] = {}
+    tables = coefficient_tables(fit)
+    draws_by_kind = np.split(refits.coefficients, np.cumsum([len(table) for table in tables.values()])[:-1], axis=1)
+    for (kind, table), draws in zip(tables.items(), draws_by_kind, strict=True):
+        result[table_name(kind, "coefficients")] = with_interval(table, table["estimate"].to_numpy(), draws)
+
+    member = np.repeat(np.arange(n_resamples), len(at))
+    divisions, _ = models.mean_rates(np.tile(at, (n_resamples, 1)), member)
+    rows = every_combination(composition=range(len(at)), cell_type=types)
+    result["rates"] = with_interval(rows, model.mean_rates(at)[0], divisions)
+    result["compositions"] = frame(at, types)
+
+    points = find_points(model, stored.evidence)
+    found = resampling.find_again(models, points, refits.converged)
+    rows = every_combination(point=range(len(points.counts)), cell_type=types)
+    result["fixed_points"] = with_interval(rows, points.counts, found).assign(
+        stability=points.stability.repeat(len(types)), frequency=np.mean(~np.isnan(found), axis=0).ravel()
+    )
+
+    forecast = MeanForecast(at_most(stored.compositions(types), _MAX_STARTS), times)
+    rows = every_combination(time=times, cell_type=forecast_names(model))
+    forecasts = raw_counts(forecast(refits.models, n_jobs, progress))
+    result["forecast"] = with_interval(rows, raw_counts(forecast([model])), forecasts)
+
+    params = {"n_resamples": n_resamples, "n_failed": refits.n_failed, "unit": unit, "n_units": n_units, "level": level}
+    return {"params": params, **result, "dynamics": models.entry()}
+
+
+def _resamples(cohort: Cohort, unit: str, n_resamples: int, rng: np.random.Generator) -> tuple[Any, int]:
+    """Draw what `resampling.refit` takes, and count the units that are resampled."""
+    if unit == "cells":
+        return rng.spawn(n_resamples), int(cohort.fitted.sum())
+    patients = cohort.fitted_patients
+    if len(patients) < resampling.MIN_PATIENTS:
+        raise ValueError(
+            f"{len(patients)} patients or tiles are too few to resample; it takes {resampling.MIN_PATIENTS}. Fit "
+            "more tissue, or use unit='cells' for intervals that hold for this tissue alone."
+        )
+    return resampling.resampled_weights(patients, cohort.n_patients, n_resamples, rng), len(patients)

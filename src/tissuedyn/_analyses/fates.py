@@ -1,0 +1,85 @@
+"""Where images and patients are heading, and how the fixed points move with a held type."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tissuedyn._core.base.scales import log_counts, raw_counts
+from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model.integration import integrate
+from tissuedyn._data import checks
+from tissuedyn._data.read.columns import per_patient
+from tissuedyn._data.results.fixed_points import UNSETTLED, point_names, read_points
+from tissuedyn._data.results.groups import patient_compositions
+from tissuedyn._data.results.stored_fit import StoredFit
+from tissuedyn._data.store.names import escape, frame, text_index
+from tissuedyn._model.model import Model, model_of
+from tissuedyn._model.parts import dynamics_of, stored_fixed_points
+
+_N_DENSITIES = 25
+_TAIL = 0.005  # the share of cells beyond each end of those densities
+
+
+def follow(model: Model, initial: np.ndarray, names: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Tabulate the fixed points, and the one at which each start settles."""
+    table = stored_fixed_points(model)
+    points = read_points(table, model.cell_types)
+    point = fixed_points.fates(dynamics_of(model), points, initial)
+    # A start that does not settle has the point -1, and so takes the last entry.
+    attractors = np.array([*point_names(model.cell_types, points.counts), UNSETTLED], object)
+    supported = np.append(table["supported"], False)
+    fates = {"point": point, "attractor": pd.Categorical(attractors[point]), "supported": supported[point]}
+    return table, pd.DataFrame(fates, text_index(names))
+
+
+def densities_in_data(stored: StoredFit, cell_type: str) -> list[float]:
+    """Pick densities of a type that span the fitted cells' counts, evenly on the log scale."""
+    seen = log_counts(stored.evidence.counts[:, stored.layout.types.index(cell_type)])
+    low, high = np.quantile(seen, [_TAIL, 1 - _TAIL])
+    return np.unique(raw_counts(np.linspace(low, high, _N_DENSITIES))).tolist()
+
+
+def points_along(model: Model, cell_type: str, densities: Sequence[float]) -> pd.DataFrame:
+    """Tabulate the fixed points with a type held at each of some densities."""
+    tables = [stored_fixed_points(model.hold({cell_type: value})).assign(value=float(value)) for value in densities]
+    return pd.concat(tables, ignore_index=True)
+
+
+def patient_table(stored: StoredFit, columns: list[str], n_steps: int) -> tuple[pd.DataFrame, int]:
+    """Compute the table of ``tl.patient_table``, and the number of patients that it leaves out."""
+    densities, n_images = patient_compositions(stored, stored.mask)
+    clinical = [per_patient(stored.adata, name, stored.patients) for name in columns]
+    is_fitted = n_images > 0
+    kept = np.logical_and.reduce([is_fitted, *(values.notna().to_numpy() for values in clinical)])
+    if not kept.any():
+        raise ValueError(f"No patient has a value in all of {columns}. Ask for fewer columns.")
+
+    model = model_of(stored)
+    counted = stored.neighborhoods.layout.types
+    initial = densities[np.ix_(kept, [counted.index(name) for name in model.cell_types])]
+    table = _forecast_table(model, initial, np.array(stored.patients.names, object)[kept].tolist(), n_steps)
+    table.insert(0, "n_images", n_images[kept])
+    for values in clinical:
+        name = escape(values.name)
+        if name in table.columns:
+            raise ValueError(f"The table has a column {name!r} of its own. Rename obs[{name!r}].")
+        own = values[kept].infer_objects()
+        table[name] = (own.cat.remove_unused_categories() if isinstance(own.dtype, pd.CategoricalDtype) else own).array
+
+    n_left_out = int(is_fitted.sum() - kept.sum())
+    if n_left_out:
+        checks.warn(f"{n_left_out} patients lack a value in {columns} and are left out.")
+    return table, n_left_out
+
+
+def _forecast_table(model: Model, initial: np.ndarray, patients: list[str], n_steps: int) -> pd.DataFrame:
+    """Tabulate each start's densities, their forecast change, and its attractor."""
+    dynamics = dynamics_of(model)
+    _, fates = follow(model, initial, patients)
+    final = integrate(dynamics, initial, np.array([0, n_steps])).counts[:, -1]
+    states = dynamics.populations(initial)[:, dynamics.layout.stateful]
+    numbers = np.hstack((initial, states, log_counts(final) - log_counts(initial)))
+    names = [f"{name}_density" for name in (*model.cell_types, *model.states)]
+    names += [f"{name}_change" for name in model.cell_types]
+    return frame(numbers, names, fates.index).join(fates[["attractor", "supported"]])

@@ -1,0 +1,72 @@
+"""Count every cell's neighbours: from the user's columns and outlines to the counts that are stored."""
+
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from tissuedyn._core.base.grouping import group_rows
+from tissuedyn._core.space.neighborhoods import Snapshot, correct_edges, count
+from tissuedyn._core.space.outlines import enclose
+from tissuedyn._data import checks
+from tissuedyn._data.read import columns, geometry, graphs, populations, spatialdata
+from tissuedyn._data.read.containers import ANNOTATION, Data
+from tissuedyn._data.results.neighborhoods import Counted, Params, inside
+
+
+def neighborhoods(
+    data: Data,
+    adata: AnnData,
+    key: str,
+    params: Params,
+    *,
+    um_per_unit: Any,
+    tissue: Any,
+    coordinate_system: Any,
+    n_jobs: int | None,
+) -> Counted:
+    """Compute the result of ``tl.neighborhoods`` for the table `adata` of `data`."""
+    if not adata.n_obs:
+        raise ValueError("The data have no cells. Check how they were subset.")
+    layout, population = populations.read(adata, params.cluster_key, params.state_key)
+    n_counts = adata.n_obs * len(layout.populations)
+    checks.within_limit(n_counts, checks.MAX_VALUES, "counts", "Merge rare types, or analyse a subset of the images.")
+
+    images = columns.complete_labels(adata, params.library_key, "image")
+    order, starts = group_rows(images.codes, len(images.names))
+    if not np.diff(starts).all():
+        images, starts = images.without_unused(), np.unique(starts)
+    geometry.report_merged_images(adata, images, order, starts)
+    units = geometry.units(adata, um_per_unit, images)
+
+    centroids = None
+    if data is not adata and ANNOTATION in adata.uns and params.spatial_key == "spatial":
+        placed = spatialdata.place(data, adata, images, coordinate_system, tissue)
+        centroids, tissue = placed.centroids, placed.tissue
+        params = params._replace(spatial_key=f"{key}_centroids", coordinate_systems=sorted(set(placed.systems)))
+    elif coordinate_system is not None:
+        raise ValueError(
+            "coordinate_system applies to the elements that a SpatialData's table annotates, and these positions "
+            f"come from the table's own {params.spatial_key!r}. Leave it out."
+        )
+    positions = geometry.coordinates(adata, params.spatial_key) if centroids is None else centroids
+    xy = geometry.in_micrometres(positions, units, images.codes)
+
+    is_drawn = geometry.is_drawn(tissue)
+    outlines = enclose(xy, order, starts, hull=not is_drawn and tissue == "hull", n_jobs=n_jobs)
+    geometry.refuse_tiny_images(outlines, np.diff(starts), params.radius)
+    image = images.codes
+    if is_drawn:
+        outlines = geometry.polygons(tissue, images.names, units)
+        image = inside(image, xy, outlines, params.radius)
+        geometry.report_outside(image < 0)
+    params = params._replace(tissue="polygons" if is_drawn else tissue)
+
+    snapshot = Snapshot(layout, xy, population, image, outlines)
+    if params.connectivity_key is None:
+        counts = count(snapshot, params.radius, n_jobs)
+    else:
+        counts = graphs.count(adata, params.connectivity_key, snapshot, images.codes, params.radius, n_jobs)
+    geometry.refuse_lonely_cells(counts, params.radius)
+    correct_edges(counts, snapshot, params.radius, params.edge, n_jobs)
+    return Counted(params, snapshot, counts, images.names, units, centroids)

@@ -1,0 +1,164 @@
+"""Refit with one setting changed at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tissuedyn._analyses.tables import Tables
+from tissuedyn._core.base.parallel import distributed
+from tissuedyn._core.fit import all_rates
+from tissuedyn._core.fit.cohort import Cohort
+from tissuedyn._core.fit.samples import Settings
+from tissuedyn._core.inference.attractors import DEATH_FACTORS
+from tissuedyn._core.space import neighborhoods
+from tissuedyn._data import checks
+from tissuedyn._data.read import columns
+from tissuedyn._data.results import cohorts, labels
+from tissuedyn._data.results.fit_tables import summary_table
+from tissuedyn._data.results.fixed_points import fixed_point_table
+from tissuedyn._data.results.stored_fit import StoredFit
+
+_RADIUS_FACTORS = (0.5, 0.75, 1.5)
+_THRESHOLDS = (0, 1)
+_MOST_COVARIATES = 5
+_MAX_RADIUS_FACTOR = 10  # beyond this, counting takes a hundred times as long
+_MAX_SUBGROUPS = 100
+
+
+class Sweeps(NamedTuple):
+    """The values to try for each setting."""
+
+    radius: list[float]
+    threshold: list[float]
+    death: list[float]
+    covariates: list[Any]
+    groupby: str | None = None
+
+    @classmethod
+    def usual(cls, stored: StoredFit) -> "Sweeps":
+        """Choose values for every setting that these data allow to be changed."""
+        counted = stored.neighborhoods
+        commonest_first = [counted.layout.types[i] for i in np.argsort(-np.nansum(counted.compositions, axis=0))]
+        present = counted.present_types()
+        others = [name for name in commonest_first if name in present and name not in stored.layout.types]
+        return cls(
+            radius=[factor * stored.params.radius for factor in _RADIUS_FACTORS] if _is_whole(stored) else [],
+            threshold=list(_THRESHOLDS) if labels.can_repeat(stored.adata, stored.params.division_key) else [],
+            death=list(DEATH_FACTORS),
+            covariates=others[:_MOST_COVARIATES],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Base:
+    """What all variants share, and a cluster is sent once."""
+
+    cohort: Cohort
+    settings: Settings
+    radius: float
+    snapshot: neighborhoods.Snapshot | None
+    edge: neighborhoods.Edge
+
+
+@dataclass(frozen=True, eq=False)
+class _Variant:
+    setting: str
+    value: str
+    cohort_changes: dict[str, Any] = field(default_factory=dict)
+    radius: float | None = None
+    death_factor: float = 1
+
+
+def sensitivity(stored: StoredFit, sweeps: Sweeps, n_jobs: int | None, progress: str | None) -> Tables:
+    """Compute the tables of ``tl.sensitivity``."""
+    counted = stored.neighborhoods
+    if sweeps.radius and not _is_whole(stored):
+        raise ValueError(
+            "Some cells were dropped since tl.neighborhoods counted them, so another radius would miss neighbours. "
+            "Fit the whole images and choose the cells with mask_obs, or run tl.neighborhoods again."
+        )
+    snapshot = counted.snapshot() if sweeps.radius else None
+    base = _Base(stored.cohort, stored.settings, stored.params.radius, snapshot, counted.params.edge)
+    results = distributed(_refit, base, list(_variants(stored, sweeps)), n_jobs=n_jobs, progress=progress)
+    summary, points = (pd.concat(tables, ignore_index=True) for tables in zip(*results, strict=True))
+    return {"summary": summary, "fixed_points": points}
+
+
+def _is_whole(stored: StoredFit) -> bool:
+    """Tell whether the images still have all the cells that were counted."""
+    counted = stored.neighborhoods
+    return not counted.thinned(counted.usable_images(), counted.layout.types)
+
+
+def _variants(stored: StoredFit, sweeps: Sweeps) -> Iterator[_Variant]:
+    yield _Variant("fit", "as fitted")
+    for value in sweeps.radius:
+        radius = checks.number(value, "radius", high=_MAX_RADIUS_FACTOR * stored.params.radius, strict=True)
+        yield _Variant("radius", f"{radius:g}", radius=radius)
+    if sweeps.threshold:
+        call, _ = labels.read_call(stored.adata, stored.params.division_key)
+        values, types = call.read(stored.adata)
+        for value in sweeps.threshold:
+            threshold = checks.number(value, "threshold")
+            _, dividing = call._replace(threshold=threshold).apply(values, types)
+            yield _Variant("threshold", f"{threshold:g}", {"dividing": dividing})
+    for value in sweeps.death:
+        factor = checks.number(value, "death", strict=True)
+        yield _Variant("death", f"{factor:g}", death_factor=factor)
+    for names in sweeps.covariates:
+        yield _with_covariates(stored, names)
+    if sweeps.groupby is not None:
+        yield from _subgroups(stored, sweeps.groupby)
+
+
+def _with_covariates(stored: StoredFit, names: Any) -> _Variant:
+    counted, layout = stored.neighborhoods, stored.layout
+    added = checks.known_names(names, counted.layout.types, "cell types")
+    covariates = [*layout.covariates, *added]
+    wider = cohorts.choose_layout(counted, layout.modelled, covariates, use_states=bool(layout.state_names))
+    cohort = cohorts.read(counted, wider, stored.params, stored.mask)
+    changes = {"layout": wider, "population_columns": cohort.population_columns, "type_columns": cohort.type_columns}
+    return _Variant("covariates", ", ".join(added), changes)
+
+
+def _subgroups(stored: StoredFit, groupby: str) -> Iterator[_Variant]:
+    groups = columns.labels(stored.adata, groupby)
+    present = columns.Labels(groups.codes[stored.mask], groups.names).present()
+    checks.within_limit(len(present), _MAX_SUBGROUPS, "subgroups", f"Check that {groupby!r} holds groups.")
+    for name in present:
+        subgroup = stored.cohort.only(groups.codes == groups.names.index(name))
+        yield _Variant("subgroup", name, {"population": subgroup.population})
+
+
+def _refit(base: _Base, variant: _Variant) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Fit one variant, and give its summary and its fixed points."""
+    cohort = replace(base.cohort, **variant.cohort_changes)
+    if variant.radius is not None:
+        cohort = _recounted(cohort, base, variant.radius)
+    if not cohort.dividing[cohort.fitted].any():
+        raise ValueError(f"With {variant.setting} {variant.value!r} no fitted cell divides. Leave that value out.")
+    fit = all_rates.fit(cohort, base.settings, np.random.default_rng(0), 1)
+    model = fit.dynamics()
+    if variant.death_factor != 1:
+        model = model.with_rates(death=model.death.scaled(variant.death_factor))
+
+    summary = summary_table(fit).reset_index(names="cell_type")
+    points = fixed_point_table(model, fit.evidence(cohort))
+    if variant.radius is not None:
+        points.iloc[:, : len(model.cell_types)] *= (base.radius / variant.radius) ** 2
+    for table in (summary, points):
+        table.insert(0, "value", variant.value)
+        table.insert(0, "setting", variant.setting)
+    return summary, points
+
+
+def _recounted(cohort: Cohort, base: _Base, radius: float) -> Cohort:
+    snapshot = base.snapshot
+    assert snapshot is not None
+    counts = neighborhoods.count(snapshot, radius, 1)
+    neighborhoods.correct_edges(counts, snapshot, radius, base.edge, 1)
+    counts = np.hstack(neighborhoods.by_type_and_state(counts, snapshot.layout))
+    return replace(cohort, counts=counts).only(~np.isnan(counts[:, 0]))

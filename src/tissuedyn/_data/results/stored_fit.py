@@ -1,0 +1,190 @@
+"""Open a stored fit: its model, the cells and regressions behind it, and its analyses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from tissuedyn._core.base.layout import RATE_KINDS, Layout
+from tissuedyn._core.fit import all_rates
+from tissuedyn._core.fit.cohort import Cohort
+from tissuedyn._core.fit.one_rate import Estimate
+from tissuedyn._core.fit.samples import Settings
+from tissuedyn._core.model.basis import Scaling
+from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.evidence import Evidence
+from tissuedyn._data.read import columns
+from tissuedyn._data.results import cohorts
+from tissuedyn._data.results.fits import rate_columns
+from tissuedyn._data.results.neighborhoods import Neighborhoods
+from tissuedyn._data.store import entries
+from tissuedyn._data.store.entries import MissingResultError, StaleResultError
+from tissuedyn._data.store.format import holds, plain
+from tissuedyn._data.store.inputs import Input
+from tissuedyn._data.store.lineage import UNKNOWN, Lineage, trace, with_values
+from tissuedyn._data.store.update import Update
+
+
+@dataclass(frozen=True, eq=False)
+class StoredFit:
+    """A fit that is still valid. Its model needs no cells; `cohort` and `resume` need all that were fitted."""
+
+    adata: AnnData
+    key: str
+    entry: Mapping[str, Any]
+    lineage: Lineage
+    params: cohorts.Params
+
+    @classmethod
+    def read(cls, adata: AnnData, key: str) -> "StoredFit":
+        """Open it, and refuse it if what it was made from has changed."""
+        entry, lineage = entries.stored(adata, key, "fit")
+        return cls(adata, key, entry, lineage, cohorts.Params(**plain(entry["params"])))
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        """The model's equations."""
+        return Dynamics.from_entry(self.entry["model"]["dynamics"])
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """Where the data lie, and which types show an effect."""
+        return Evidence.from_entry(self.entry["model"]["evidence"], self.layout)
+
+    @property
+    def layout(self) -> Layout:
+        """The model's types and states."""
+        return self.dynamics.layout
+
+    @property
+    def settings(self) -> Settings:
+        """The model's form, which every refit keeps."""
+        return self.params.settings(self.layout)
+
+    def _stale(self, cause: str) -> StaleResultError:
+        return StaleResultError.of(cause, self.lineage, self.key)
+
+    @cached_property
+    def neighborhoods(self) -> Neighborhoods:
+        """The neighbourhoods that were fitted."""
+        key = self.params.neighborhood_key
+        if key in self.lineage.parents and holds(self.adata, key, "neighborhoods"):  # checked along with the fit
+            return Neighborhoods.of(self.adata, key, *entries.unchecked(self.adata, key))
+        neighborhoods = Neighborhoods.read(self.adata, key)
+        if self.lineage.id == UNKNOWN:
+            self._check_without_lineage(neighborhoods)
+        return neighborhoods
+
+    def _check_without_lineage(self, neighborhoods: Neighborhoods) -> None:
+        """Hold a fit of format 1 to its fingerprint: each population's cells, and the counts around their events."""
+        counted = neighborhoods.layout
+        stale = self._stale("The cells, labels or neighbourhoods have changed")
+        has_all_names = {*self.layout.types, *self.layout.state_names} <= {*counted.types, *counted.state_names}
+        if neighborhoods.params.radius != self.params.radius or not has_all_names:
+            raise stale
+        cohort = cohorts.read(neighborhoods, self.layout, self.params, self.mask)
+        if neighborhoods.lineage.id == UNKNOWN and not self._has_all_cells(cohort):
+            return  # a subset, which keeps its counts
+        events = [labels for labels in (cohort.dividing, cohort.dying) if labels is not None]
+        fingerprint = [
+            [len(rows), *(cohort.population_counts(rows[labels[rows]]).sum() for labels in events)]
+            for rows in cohort.population_rows
+        ]
+        if not np.allclose(fingerprint, self.entry["model"]["fingerprint"], rtol=1e-9, atol=0):
+            raise stale
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """Which cells were fitted."""
+        column = rate_columns(self.key)[0]
+        entries.require_in_obs(self.adata, self.lineage, self.key, column)
+        return columns.column(self.adata, column).notna().to_numpy()
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        """The fitted cells, of which none may be missing."""
+        params = self.params
+        needed = (params.division_key, params.death_key, params.patient_key)
+        entries.require_in_obs(self.adata, self.lineage, self.key, *needed)
+        cohort = cohorts.read(self.neighborhoods, self.layout, params, self.mask) if self.mask.any() else None
+        if cohort is None or not self._has_all_cells(cohort):
+            raise self._stale("Some of the fitted cells were dropped")
+        return cohort
+
+    def _has_all_cells(self, cohort: Cohort) -> bool:
+        return [len(rows) for rows in cohort.population_rows] == self.entry["summary"]["n_cells"].tolist()
+
+    @cached_property
+    def patients(self) -> columns.Labels:
+        """Each cell's patient."""
+        entries.require_in_obs(self.adata, self.lineage, self.key, self.params.patient_key)
+        return cohorts.patients(self.neighborhoods, self.params.patient_key)
+
+    @cached_property
+    def images(self) -> np.ndarray:
+        """The images that have fitted cells."""
+        return self.neighborhoods.usable_images(self.mask)
+
+    def compositions(self, cell_types: Sequence[str]) -> np.ndarray:
+        """Give the densities of some types in each of `images`."""
+        return self.neighborhoods.compositions_of(self.images, cell_types)
+
+    def resume(self, n_jobs: int | None = None) -> all_rates.Fit:
+        """Set the regressions up again, at their stored estimates."""
+        saved = self.entry["model"]["regressions"]
+        scalings, estimates = {}, {}
+        for kind in RATE_KINDS:
+            for population in range(self.layout.n_modelled):
+                if f"{kind}_{population}" in saved:
+                    parts = plain(saved[f"{kind}_{population}"])
+                    scalings[kind, population] = Scaling(np.array(parts.pop("center")), np.array(parts.pop("scale")))
+                    estimates[kind, population] = Estimate(np.array(parts.pop("beta")), **parts)
+        return all_rates.resume(self.cohort, self.settings, self.dynamics.extent, scalings, estimates, n_jobs)
+
+    def analysis(self, name: str) -> Any:
+        """Read the result of ``tl.<name>``, and refuse it if what it was made from has changed."""
+        if name not in self.entry:
+            raise MissingResultError(
+                f"uns[{self.key!r}] holds no {name!r}. Run tl.{name} first, and again after each tl.fit."
+            )
+        if record := self.entry.get("analysis_lineage", {}).get(name):
+            entries.require_current(self.adata, Lineage.from_entry(record), f"{self.key}_{name}")
+        return self.entry[name]
+
+    def store(
+        self,
+        name: str,
+        result: Any,
+        settings: Mapping[str, Any],
+        *,
+        seed: int | str | None = None,
+        inputs: Sequence[Input] = (),
+        parents: Mapping[str, Lineage] | None = None,
+        cells: Mapping[str, Any] | None = None,
+        beside: Mapping[str, Any] | None = None,
+        update: Update | None = None,
+    ) -> None:
+        """Add the result of ``tl.<name>`` to the fit, with its lineage.
+
+        `inputs` and `parents` are what it read beyond the fit. `cells` are its columns for ``obs``, `beside` further
+        parts for the fit's entry, and `update` holds other changes that are to be made along with it.
+        """
+        adata = self.adata
+        lineage, stamps = trace(
+            f"tl.{name}",
+            settings=settings,
+            seed=seed,
+            parents=parents,
+            inputs=with_values(adata, inputs),
+            n_cells=adata.n_obs,
+        )
+        update = update or Update(adata)
+        if inputs or cells:
+            update.cells(f"{self.key}_{name}", stamps, cells or {}, replace=name in self.entry)
+        records = {**self.entry.get("analysis_lineage", {}), name: lineage.entry()}
+        parts = {**self.entry, name: result, **(beside or {}), "analysis_lineage": records}
+        update.entry(self.key, "fit", parts, self.lineage)
+        update.apply()

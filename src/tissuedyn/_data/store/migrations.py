@@ -1,0 +1,97 @@
+"""Bring entries of earlier formats up to date as they are read. The user's object is not changed.
+
+Format 1 has no lineage, so its results get one whose id is `UNKNOWN`, which is never stale.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from tissuedyn._core.base.layout import RATE_KINDS, Layout
+from tissuedyn._core.model.death import Death
+from tissuedyn._core.model.evidence import Evidence, RateTest
+from tissuedyn._data.store.format import as_entry, plain
+from tissuedyn._data.store.lineage import Lineage, stamps_key
+
+_FORMAT_1_RELEASE = "0.1.0"
+_FORMAT_1_SIMULATIONS = {"compositions": "sim.ode or sim.population", "cells": "sim.tissue"}
+
+
+def up_to_date(entry: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Give an entry in the current format."""
+    return _from_format_1(entry) if entry["format_version"] == 1 else entry
+
+
+def was_joined_in_format_1(adata: AnnData) -> bool:
+    """Tell whether cells were counted without stamps, and have lost their ``uns`` since, as in ``ad.concat``."""
+    matrices = set(adata.obsm)
+    return any(
+        f"{key}_label" in adata.obs.columns and key not in adata.uns and stamps_key(key) not in matrices
+        for key in matrices
+    )
+
+
+def _from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
+    kind = entry["kind"]
+    step = _FORMAT_1_SIMULATIONS.get(kind, f"tl.{kind}")
+    parts = {**entry, "lineage": Lineage(step, _FORMAT_1_RELEASE, settings=plain(entry.get("params", {}))).entry()}
+    if kind == "fit":
+        parts |= _fit_from_format_1(entry)
+    elif "no_effect" in entry:
+        types = ", ".join(parts.pop("no_effect"))
+        parts["caveats"] = {"alerts": [f"The fit shows no neighbourhood effect for {types}."]}
+    return as_entry(kind, parts)
+
+
+def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """Make the stored model whole by itself: format 1 left its death and its tests to the parameters and tables."""
+    params, model = plain(entry["params"]), entry["model"]
+    layout = Layout.from_entry(model["layout"])
+    death = Death.from_params(params, layout.n_modelled)
+
+    def dynamics(old: Mapping[str, Any]) -> dict[str, Any]:
+        crowding = np.reshape(old["crowding"], (-1, layout.n_modelled))
+        n_members = len(crowding)
+        has_rate = old["death"]["form"] != "constant"
+        return {
+            "layout": model["layout"],
+            "division": _rate_from_format_1(old["division"]),
+            "death": {
+                "sources": death.sources * n_members,
+                "means": np.tile(entry["summary"]["death"], n_members) if has_rate else old["death"]["values"],
+                "per_step": np.tile(death.per_step, n_members),
+                "rate": _rate_from_format_1(old["death"]) if has_rate else None,
+            },
+            "state_weights": _rate_from_format_1(old["state_weights"]) if "state_weights" in old else None,
+            "rule": params.get("max_density"),
+            "max_counts": np.tile(model["extent"]["max_counts"], (n_members, 1)),
+            "crowding": crowding,
+            "limits": model["extent"]["limits"],
+            "held": model["extent"]["held"],
+        }
+
+    tests = {}
+    for kind, table in zip(RATE_KINDS, ("summary", "death_summary", "state_summary"), strict=True):
+        for name, row in entry[table].iterrows() if table in entry else ():
+            tests[kind, layout.populations.index(name)] = RateTest(row["pvalue"], row["heldout_gain"])
+    summary = entry["summary"].copy()
+    summary["death_source"] = list(death.sources)
+    parts = {
+        "summary": summary,
+        "model": {
+            "dynamics": dynamics(model["dynamics"]),
+            "evidence": Evidence(**model["evidence"], tests=tests, tiles=params["tiles"]).entry(),
+            "regressions": model["regressions"],
+            "fingerprint": model["fingerprint"],
+        },
+    }
+    if "bootstrap" in entry:
+        parts["bootstrap"] = {**entry["bootstrap"], "dynamics": dynamics(entry["bootstrap"]["dynamics"])}
+    return parts
+
+
+def _rate_from_format_1(old: Mapping[str, Any]) -> dict[str, Any]:
+    factor = np.full(len(old["coefficients"]), old.get("per_step", 1.0))
+    return {name: old.get(name) for name in ("degree", "log", "coefficients", "cap")} | {"factor": factor}

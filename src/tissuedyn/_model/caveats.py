@@ -1,0 +1,155 @@
+"""What a model rests on that a reader must know. Every plot, table and simulation takes its caveats from here."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tissuedyn._core.model.evidence import ALPHA
+from tissuedyn._data.store.names import with_own_labels
+
+if TYPE_CHECKING:
+    from tissuedyn._model.model import Model
+
+_MAX_NAMED = 6  # types in one sentence
+
+
+class Caveat(NamedTuple):
+    """One thing to know."""
+
+    text: str  # a sentence
+    brief: str  # a few words, for a table's row
+    is_alert: bool = False  # whether the result may be noise
+
+
+def caveats_of(model: "Model", about: Iterable[str] | None = None, *, uses_death: bool = True) -> list[Caveat]:
+    """List a model's caveats, the alerts first.
+
+    The alerts are those `about` some types or states, by default all that change. With `uses_death` false the result
+    is one of division alone, and an assumed death is left out.
+    """
+    layout = model._dynamics.layout
+    types = set(model.cell_types if about is None else map(layout.type_name, about))
+    caveats = _weak_types(model, [i for i, name in enumerate(layout.modelled) if name in types])
+    if uses_death:
+        caveats += _assumed_death(model)
+    return caveats + _weak_checks(model)
+
+
+def state_caveats(model: "Model", cell_type: str) -> list[Caveat]:
+    """Warn if a type's states are not shown to depend on the neighbourhood."""
+    layout, evidence = model._dynamics.layout, model._evidence
+    if evidence is None:
+        return []
+    keys = [("state", state) for state in layout.populations_of(layout.types.index(cell_type))]
+    tests = [evidence.tests[key] for key in keys if key in evidence.tests]
+    if any(len(tests) * test.pvalue < ALPHA for test in tests):
+        return []
+    return [Caveat(f"No neighbourhood effect shown on the states of {cell_type}.", "no effect shown on states", True)]
+
+
+def resampling_caveats(unit: str) -> list[Caveat]:
+    """Warn of intervals that come from resampling cells."""
+    if unit != "cells":
+        return []
+    text = "Resampling cells ignores that patients differ: the intervals are too narrow."
+    return [Caveat(text, "intervals ignore that patients differ", is_alert=True)]
+
+
+def of_group(caveats: Iterable[Caveat], group: str) -> list[Caveat]:
+    """Say in a group's alerts whose they are; its other caveats are those of every group."""
+    return [
+        Caveat(f"{group}: {caveat.text}", f"{group}: {caveat.brief}", True) if caveat.is_alert else caveat
+        for caveat in caveats
+    ]
+
+
+def sentences(caveats: Sequence[Caveat]) -> tuple[list[str], list[str]]:
+    """Split caveats into the texts of the remarks, and those of the alerts."""
+    remarks = [caveat.text for caveat in caveats if not caveat.is_alert]
+    return remarks, [caveat.text for caveat in caveats if caveat.is_alert]
+
+
+def with_caveats(
+    table: pd.DataFrame, model: "Model", *, uses_death: bool = True, more: Sequence[Caveat] = ()
+) -> pd.DataFrame:
+    """Copy a stored table for the user: under their own labels, and with the model's caveats and any `more`.
+
+    A row that is about one type or state gets the caveats about that.
+    """
+
+    def caveats(about: list[str] | None) -> list[Caveat]:
+        return [*caveats_of(model, about, uses_death=uses_death), *more]
+
+    table = annotated(table, caveats(None))
+    if "cell_type" in (*table.columns, table.index.name):
+        names = table.index if table.index.name == "cell_type" else table["cell_type"]
+        layout = model._dynamics.layout
+        if set(names) <= {*layout.types, *layout.state_names}:  # else it is a column of the user's
+            briefs = {name: _brief(caveats([name])) for name in set(names)}
+            table["caveats"] = [briefs[name] for name in names]
+    return table
+
+
+def annotated(table: pd.DataFrame, caveats: Sequence[Caveat]) -> pd.DataFrame:
+    """Copy a stored table under the user's own labels, with caveats in a last column and in full in ``attrs``."""
+    table = with_own_labels(table, taken=["caveats"])
+    table["caveats"] = _brief(caveats)
+    table.attrs["caveats"] = [caveat.text for caveat in caveats]
+    return table
+
+
+def _brief(caveats: Iterable[Caveat]) -> str:
+    return "; ".join(caveat.brief for caveat in caveats)
+
+
+def _weak_types(model: "Model", cell_types: list[int]) -> list[Caveat]:
+    """Warn of those among some modelled types whose fitted rates may be noise."""
+    evidence, names = model._evidence, model._dynamics.layout.modelled
+    if evidence is None:
+        return []
+    weak = {names[i]: evidence.pvalue[i] for i in cell_types if not evidence.has_effect[i]}
+    no_effect = [name for name, pvalue in weak.items() if not pvalue < ALPHA]
+    no_gain = [name for name in weak if name not in no_effect]
+    caveats = []
+    if no_effect:
+        tested = [f"{name} ({'not tested' if np.isnan(weak[name]) else f'p = {weak[name]:.2g}'})" for name in no_effect]
+        text = f"No neighbourhood effect shown across {evidence.unit}: {_listed(tested, len(cell_types))}."
+        caveats.append(Caveat(text, f"no effect shown for {_listed(no_effect, len(cell_types))}", is_alert=True))
+    if no_gain:
+        listed = _listed(no_gain, len(cell_types))
+        text = f"No better than a constant rate in held-out {evidence.unit}: {listed}."
+        caveats.append(Caveat(text, f"no held-out gain for {listed}", is_alert=True))
+    return caveats
+
+
+def _assumed_death(model: "Model") -> list[Caveat]:
+    """Say whose death is assumed. Each type's fate rests on every other's death, so no type is left out."""
+    dynamics = model._dynamics
+    layout = dynamics.layout
+    changing = np.flatnonzero(np.isin(layout.type_of, dynamics.free))
+    assumed = [layout.populations[i] for i in changing[dynamics.death.assumed[changing]]]
+    if not assumed:
+        return []
+    whose = "" if len(assumed) == len(changing) else f" for {_listed(assumed, len(changing))}"
+    return [Caveat(f"Assumes a steady state{whose}: death is mean division.", f"assumes a steady state{whose}")]
+
+
+def _weak_checks(model: "Model") -> list[Caveat]:
+    """Say where the fit's own checks fall short of those across patients."""
+    evidence = model._evidence
+    if evidence is None:
+        return []
+    caveats = []
+    if evidence.tiles:
+        text = "Tiles stand in for patients, so this holds for these tissues alone."
+        caveats.append(Caveat(text, "tiles stand in for patients"))
+    if evidence.has_effect.any() and all(np.isnan(test.heldout_gain) for test in evidence.tests.values()):
+        text = f"The rates were not checked on held-out {evidence.unit}, and may overfit."
+        caveats.append(Caveat(text, "not checked on held-out data"))
+    return caveats
+
+
+def _listed(names: list[str], n_all: int) -> str:
+    return ", ".join(names) if len(names) <= _MAX_NAMED else f"{len(names)} of {n_all} types"

@@ -1,0 +1,81 @@
+"""What the package's own code needs of a model, beyond what its users do."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from tissuedyn._core.base.layout import Layout
+from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.evidence import RateTest
+from tissuedyn._data import checks
+from tissuedyn._data.results.fixed_points import fixed_point_table
+
+if TYPE_CHECKING:
+    from tissuedyn._model.model import Model
+
+
+def refuse_keys(key: str, table_key: str | None) -> None:
+    """Refuse the options that pick a stored fit, where a model was passed."""
+    checks.refuse_given(
+        "a Model is one fit already", "pass the data", key=key != "osdr", table_key=table_key is not None
+    )
+
+
+def dynamics_of(model: "Model") -> Dynamics:
+    """Give a model's equations, for a solver. They carry no caveats: pass those on beside the result."""
+    return model._dynamics
+
+
+def layout_of(model: "Model") -> Layout:
+    """Give a model's types and states."""
+    return model._dynamics.layout
+
+
+def colors_of(model: "Model") -> Mapping[str, str]:
+    """Give the colours that the types had in the data."""
+    return model._colors
+
+
+def is_fitted(model: "Model") -> bool:
+    """Tell a model that has seen data from one that was written down."""
+    return model._evidence is not None
+
+
+def unit_of(model: "Model") -> str:
+    """Name what a model's tests took as independent."""
+    return "patients" if model._evidence is None else model._evidence.unit
+
+
+def source_of(model: "Model") -> str:
+    """Say where a model comes from, for the lineage of what is made with it."""
+    return "written" if model._lineage is None else f"{model._lineage.step} {model._lineage.id}"
+
+
+def rate_test(model: "Model", kind: str, population: int) -> RateTest | None:
+    """Give the test of one rate; None if the model was written down, or has no such rate."""
+    return None if model._evidence is None else model._evidence.tests.get((kind, population))
+
+
+def typical_compositions(model: "Model") -> np.ndarray:
+    """Give the median neighbourhood of each type of a fitted model that has cells."""
+    evidence, free = model._evidence, model._dynamics.free
+    assert evidence is not None
+    return np.array([np.median(evidence.cells_of(i)[:, free], axis=0) for i in np.unique(evidence.cell_type)])
+
+
+def stored_fixed_points(model: "Model") -> pd.DataFrame:
+    """Tabulate a model's fixed points in the form in which they are stored, and warn if the list cannot be whole."""
+    if neutral := fixed_points.neutral_types(model._dynamics):
+        checks.warn(
+            f"Division equals death everywhere for {neutral}, so no fixed point is isolated. "
+            "Leave such types out, or make them covariates."
+        )
+    if len(model.cell_types) > fixed_points.EXHAUSTIVE_TYPES:
+        checks.warn(
+            f"With over {fixed_points.EXHAUSTIVE_TYPES} types, only fixed points of one or two types and those "
+            "that trajectories approach are listed. Hold some types for a full search."
+        )
+    return fixed_point_table(model._dynamics, model._evidence)

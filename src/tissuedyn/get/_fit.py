@@ -1,0 +1,99 @@
+"""Read a fit's own tables."""
+
+from typing import Literal
+
+import pandas as pd
+
+from tissuedyn._core.base.layout import RATE_KINDS
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results.fit_tables import table_name
+from tissuedyn._data.results.stored_fit import StoredFit
+from tissuedyn._model.caveats import with_caveats
+from tissuedyn._model.model import model_of
+from tissuedyn.get._common import open_fit, reader_docs
+
+
+@reader_docs
+def summary(
+    data: Data,
+    table: Literal["summary", "death_summary", "state_summary"] = "summary",
+    *,
+    key: str = "osdr",
+    table_key: str | None = None,
+) -> pd.DataFrame:
+    """Read how well each type's rate is known.
+
+    Parameters
+    ----------
+    {fitted}
+    table
+        That of division, of death from a marker, or of each state against its type's commonest.
+    {key}
+    {table_key}
+
+    Returns
+    -------
+    A row per ``cell_type`` (or state), with
+
+    ``n_cells``, ``n_dividing``
+        The fitted cells, and those that divide.
+    ``death``, ``death_source``
+        The mean chance to die in one step, and whether it is ``"assumed"``, ``"given"`` or from a ``"marker"``.
+    ``penalty``
+        The ridge penalty.
+    ``heldout_gain``, ``heldout_error``
+        The share of a constant rate's log-loss that the model removes in unseen patients, and its standard error.
+    ``pvalue``
+        For an effect within images, with the patient as the unit.
+    ``pvalue_cells``
+        The paper's, which is far too small where patients differ.
+    ``status``, ``caveats``
+        How the regression went, and what the model rests on.
+
+    Examples
+    --------
+    >>> td.get.summary(adata)["caveats"].tolist()
+    ['assumes a steady state', 'assumes a steady state']
+    """
+    fit = open_fit(data, key, table_key)
+    return with_caveats(_fit_table(fit, table, "summary").rename_axis("cell_type"), model_of(fit))
+
+
+@reader_docs
+def coefficients(
+    data: Data,
+    table: Literal["coefficients", "death_coefficients", "state_coefficients"] = "coefficients",
+    *,
+    key: str = "osdr",
+    table_key: str | None = None,
+) -> pd.DataFrame:
+    """Read the coefficients of the log-odds.
+
+    Parameters
+    ----------
+    {fitted}
+    table
+        Those of division, of death from a marker, or of each state against its type's commonest.
+    {key}
+    {table_key}
+
+    Returns
+    -------
+    The ``estimate`` by ``cell_type`` (or state) and ``term``. For intervals, see :func:`bootstrap`.
+
+    Examples
+    --------
+    >>> td.get.coefficients(adata)["term"].tolist()[:3]
+    ['1', 'Fibroblast', 'Macrophage']
+    """
+    fit = open_fit(data, key, table_key)
+    return with_caveats(_fit_table(fit, table, "coefficients"), model_of(fit), uses_death=False)
+
+
+def _fit_table(fit: StoredFit, table: str, what: str) -> pd.DataFrame:
+    checks.require_option(table, [table_name(kind, what) for kind in RATE_KINDS], "table")
+    if table not in fit.entry:
+        remedy = "Fit with death=<column>" if table.startswith("death") else "Count with state_key and fit again"
+        raise ValueError(f"This fit has no {table!r}. {remedy}.")
+    return fit.entry[table]

@@ -1,0 +1,124 @@
+"""Read where tissues are heading."""
+
+from typing import Literal
+
+import pandas as pd
+
+from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results.fixed_points import held_densities
+from tissuedyn._model.caveats import with_caveats
+from tissuedyn._model.model import model_of
+from tissuedyn.get._common import analysis_table, open_fit, pick, reader_docs
+
+
+@reader_docs
+def fixed_points(
+    data: Data, table: Literal["fixed_points"] = "fixed_points", *, key: str = "osdr", table_key: str | None = None
+) -> pd.DataFrame:
+    """Read the compositions at which nothing changes.
+
+    Parameters
+    ----------
+    {analysed}
+    {only_table}
+    {key}
+    {table_key}
+
+    Returns
+    -------
+    The table of :meth:`tissuedyn.Model.fixed_points`.
+
+    Examples
+    --------
+    >>> td.tl.fixed_points(adata)
+    >>> td.get.fixed_points(adata).columns.tolist()[:3]
+    ['Fibroblast', 'Macrophage', 'stability']
+    """
+    return analysis_table(open_fit(data, key, table_key), "fixed_points", table)
+
+
+@reader_docs
+def fates(
+    data: Data,
+    table: Literal["images", "fixed_points", "compositions"] = "images",
+    *,
+    key: str = "osdr",
+    table_key: str | None = None,
+) -> pd.DataFrame:
+    """Read the fixed point at which each image settles.
+
+    Parameters
+    ----------
+    {analysed}
+    table
+        Which of the tables that :func:`tissuedyn.tl.fates` describes.
+    {key}
+    {table_key}
+
+    Returns
+    -------
+    By default a row per ``image``, with its ``point``, ``attractor`` and whether that is ``supported``.
+
+    Examples
+    --------
+    >>> td.tl.fates(adata)
+    >>> len(td.get.fates(adata))
+    120
+    """
+    fit = open_fit(data, key, table_key)
+    result = fit.analysis("fates")
+    found = with_caveats(pick(result, table), model_of(fit).hold(held_densities(result)))
+    return found if table == "fixed_points" else found.rename_axis("image")
+
+
+@reader_docs
+def bifurcation(
+    data: Data, table: Literal["fixed_points"] = "fixed_points", *, key: str = "osdr", table_key: str | None = None
+) -> pd.DataFrame:
+    """Read the fixed points at each density of the type that was held.
+
+    Parameters
+    ----------
+    {analysed}
+    {only_table}
+    {key}
+    {table_key}
+
+    Returns
+    -------
+    The table of :meth:`tissuedyn.Model.fixed_points` for each ``value``.
+
+    Examples
+    --------
+    >>> td.tl.bifurcation(adata, "Fibroblast", [16])
+    >>> td.get.bifurcation(adata)["value"].unique().tolist()
+    [16.0]
+    """
+    return analysis_table(open_fit(data, key, table_key), "bifurcation", table)
+
+
+@reader_docs
+def patient_table(
+    data: Data, table: Literal["patient_table"] = "patient_table", *, key: str = "osdr", table_key: str | None = None
+) -> pd.DataFrame:
+    """Read each patient's composition, attractor and forecast.
+
+    Parameters
+    ----------
+    {analysed}
+    {only_table}
+    {key}
+    {table_key}
+
+    Returns
+    -------
+    A row per ``patient``, with the columns that :func:`tissuedyn.tl.patient_table` describes.
+
+    Examples
+    --------
+    >>> td.tl.patient_table(adata)
+    >>> td.get.patient_table(adata).index.name
+    'patient'
+    """
+    found = analysis_table(open_fit(data, key, table_key), "patient_table", table)
+    return found if "patient" in found.columns else found.rename_axis("patient")

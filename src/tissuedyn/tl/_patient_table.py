@@ -1,0 +1,60 @@
+"""A row per patient, for survival analysis."""
+
+from collections.abc import Sequence
+
+from tissuedyn._analyses import fates
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results.stored_fit import StoredFit
+from tissuedyn._data.store import inputs
+from tissuedyn.tl._docs import analysis_docs
+
+
+@analysis_docs
+def patient_table(
+    data: Data,
+    columns: Sequence[str] = (),
+    *,
+    n_steps: int = 1000,
+    key: str = "osdr",
+    table_key: str | None = None,
+    copy: bool = False,
+) -> "Data | None":
+    """Tabulate each patient's composition, attractor and forecast beside clinical columns, ready for lifelines.
+
+    A patient's composition pools their images by area. Patients with a missing value in `columns`, such as no
+    follow-up, are left out and counted in a warning.
+
+    Parameters
+    ----------
+    {fitted}
+    columns
+        Columns of ``obs`` with one value per patient.
+    n_steps
+        The length of the forecast.
+    {key}
+    {table_key}
+    {copy}
+
+    Returns
+    -------
+    Writes ``uns[key]["patient_table"]``, indexed by patient: ``n_images``; for each modelled type,
+    ``"<type>_density"`` in cells per neighbourhood and ``"<type>_change"``, the forecast change in
+    ``log2(1 + density)``; the same density for each state; ``attractor`` and ``supported``, as in :func:`fates`;
+    and `columns`. ``uns[key]["patients_left_out"]`` is the number of patients left out.
+
+    Examples
+    --------
+    >>> td.tl.patient_table(adata, ["response"])
+    >>> td.get.patient_table(adata).shape
+    (60, 9)
+    """
+    data, adata = writable(data, table_key, copy=copy)
+    n_steps = checks.whole_number(n_steps, "n_steps")
+    columns = checks.as_list(columns)
+    stored = StoredFit.read(adata, key)
+    table, n_left_out = fates.patient_table(stored, columns, n_steps)
+    clinical = [inputs.Input("values", "labels", name) for name in columns]
+    settings = {"columns": columns, "n_steps": n_steps}
+    stored.store("patient_table", table, settings, inputs=clinical, beside={"patients_left_out": n_left_out})
+    return data if copy else None
