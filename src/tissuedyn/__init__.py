@@ -1,15 +1,15 @@
 """Infer how a tissue's cell populations change over time from one spatial snapshot."""
 
 from importlib import import_module
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
+
+from tissuedyn._core.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tissuedyn import datasets, get, pl, sim, tl
     from tissuedyn._model import Model
 
 __all__ = ["Model", "datasets", "get", "pl", "sim", "tl"]
-__version__ = version("tissuedyn")
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from tissuedyn import __version__
+from tissuedyn._core.base.version import __version__
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._data import checks

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from tissuedyn import __version__
 from tissuedyn._core.base import hashing
+from tissuedyn._core.base.version import __version__
 from tissuedyn._data.checks import Seed
 from tissuedyn._data.read.lazy import in_memory
 from tissuedyn._data.store.inputs import Input
