@@ -39,7 +39,7 @@ def calibration(adata, report, bin_size):
     td.tl.fit(adata, **{**SETTINGS, "transform": "log"})
     td.tl.calibration(adata, bin_size=bin_size)
     report.save(td.pl.calibration(adata), "fig3a")
-    summary = adata.uns["osdr"]["summary"]
+    summary = td.get.summary(adata)
     report.row("3a", "largest p of six types, cells as the unit", "< 1e-13", f"{summary['pvalue_cells'].max():.2g}")
     report.row("3a", "largest p of six types, patients as the unit", "-", f"{summary['pvalue'].max():.2g}")
 
@@ -51,7 +51,7 @@ def fibrosis(adata, report):
         ("Fibroblast", "3d", 1.2, "69,873; 796"),
         ("Macrophage", "3e", 0.2, "3,761; 79"),
     ]:
-        row = adata.uns["osdr"]["summary"].loc[name]
+        row = td.get.summary(adata).loc[name]
         report.row(figure, f"{name} cells; divisions", published, f"{row['n_cells']:,}; {row['n_dividing']:,}")
         # The paper's kernel is read as exp(-gamma * distance^2). Its figure is the panel of this type.
         td.tl.division_map(adata, bandwidth=(2 * gamma) ** -0.5)
@@ -141,7 +141,7 @@ def states(adata, report, bin_size):
         count(adata, state_key=column)
         td.tl.fit(adata, **SETTINGS)
         td.tl.calibration(adata, bin_size=bin_size)
-        shares = adata.uns["osdr"]["calibration"].query("rate == 'state' and cell_type == @state")["observed"]
+        shares = td.get.calibration(adata).query("rate == 'state' and cell_type == @state")["observed"]
         report.row("OSDR2.0 2", f"{state}, highest bin over lowest", published, f"{shares.max() / shares.min():.1f}")
         report.save(td.pl.calibration(adata, [state], rate="state"), f"osdr2_fig2_{name}")
 

@@ -17,10 +17,9 @@ td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1)
 td.tl.fit(adata, ["Tumor", "T"], patient_key="patient")
 td.tl.fixed_points(adata)
 
-result = adata.uns["osdr"]
-print(result["summary"][["n_cells", "n_dividing", "heldout_gain", "pvalue", "status"]].round(3).to_string())
+print(td.get.summary(adata)[["n_cells", "n_dividing", "heldout_gain", "pvalue", "status"]].round(3).to_string())
 print("\nFixed points, in cells per neighbourhood:")
-print(result["fixed_points"][["Tumor", "T", "stability", "supported", "reason"]].round(1).to_string())
+print(td.get.fixed_points(adata)[["Tumor", "T", "stability", "supported", "reason"]].round(1).to_string())
 
 td.pl.phase_portrait(adata).figure.savefig("melanoma_portrait.png", dpi=150)
 print("Wrote melanoma_portrait.png")

@@ -9,7 +9,7 @@ td.tl.fit(adata, ["Fibroblast", "Macrophage"], patient_key="patient")
 td.tl.fixed_points(adata)
 
 print("Fixed points, in cells per neighbourhood:")
-print(adata.uns["osdr"]["fixed_points"].drop(columns="eigenvalue_imag").round(3).to_string())
+print(td.get.fixed_points(adata).drop(columns="eigenvalue_imag").round(3).to_string())
 
 td.pl.phase_portrait(adata).figure.savefig("portrait.png", dpi=150)
 print("Wrote portrait.png")

@@ -40,7 +40,7 @@ def members(adata, arm, response):
 
 def compare(adata, report, figure, label, days, effort):
     td.tl.compare(adata, **GROUPS, target="Tumor", n_steps=days * STEPS_PER_DAY, **effort)
-    summary = adata.uns["osdr"]["compare"]["summary"].set_index("stratum")
+    summary = td.get.compare(adata).set_index("stratum")
     for arm in ARMS:
         report.row(figure, f"{label}, {arm}: p from permuting patients", "-", f"{summary.loc[arm, 'pvalue']:.3f}")
     return summary

@@ -7,7 +7,8 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
-from released.freeze import ANALYSES, COMPOSITIONS
+from released.freeze import ANALYSES, COMPOSITIONS, FITS
+from small_cohorts import written_and_read
 
 import tissuedyn as td
 
@@ -65,3 +66,74 @@ def test_simulations_open_and_repeat(frozen):
     np.testing.assert_allclose(again.X, forecast.X, rtol=1e-9)
     again = td.sim.tissue(frozen, n_steps=1, images=["image_0"], rng=0)
     np.testing.assert_allclose(again.obsm["spatial"], cells.obsm["spatial"])
+
+
+def assert_rates_of(model, key, atol=1e-12):
+    for name, expected in RATES[key].items():
+        np.testing.assert_allclose(getattr(model, name)(COMPOSITIONS), expected, rtol=0, atol=atol)
+
+
+@pytest.mark.parametrize("name", td.get.__all__)
+def test_every_table_is_read_and_nothing_is_rewritten(frozen, name):
+    if name == "call_states":  # which stored no rule in format 1
+        td.tl.call_states(frozen, "PD1", "T/NK", cluster_key="cell_type", cutoff=1)
+    assert len(getattr(td.get, name)(frozen))
+    assert frozen.uns["osdr"]["format_version"] == 1
+
+
+def test_no_lineage_is_not_stale(frozen):
+    lineage = td.get.lineage(frozen)
+    assert set(lineage["status"]) == {"ok"}
+    assert set(lineage["version"]) == {"0.1.0"}
+
+
+def test_the_models_know_their_death_and_caveats(frozen):
+    assert set(td.Model.from_adata(frozen, "marker").death.sources.values()) == {"marker"}
+    paper = td.Model.from_adata(frozen, "paper")
+    assert paper.death.sources == {"T/NK": "assumed", "Tumor": "given"}
+    assert "Assumes a steady state for T/NK: death is mean division." in paper.caveats
+    assert any("Tiles" in text for text in td.Model.from_adata(frozen, "tiles").caveats)
+
+
+@pytest.mark.parametrize("key", FITS)
+def test_a_new_analysis_migrates_the_fit_whole(_frozen, frozen, key, tmp_path):
+    td.tl.extremes(frozen, key=key)
+    again = written_and_read(frozen, tmp_path, "h5ad")
+    assert again.uns[key]["format_version"] == 2
+    assert set(_frozen.uns[key]) <= set(again.uns[key])
+    assert_rates_of(td.Model.from_adata(again, key), key)
+    td.Model.from_adata(again, key).save(tmp_path / "model.json")
+    assert_rates_of(td.Model.load(tmp_path / "model.json"), key)
+    if key in ("osdr", "marker", "paper"):
+        assert_same_numbers(td.get.bootstrap(again, key=key), _frozen.uns[key]["bootstrap"]["coefficients"])
+        assert td.pl.coefficients(again, key=key).has_data()
+
+
+@pytest.mark.parametrize("key", FITS)
+def test_a_new_fit_on_the_frozen_counts_gives_the_same_rates(frozen, key):
+    td.tl.fit(frozen, patient_key="patient", key_added=key, **FITS[key])
+    assert_rates_of(td.Model.from_adata(frozen, key), key, atol=1e-9)
+    assert ("osdr_response_PD" in frozen.uns) == (key != "osdr")
+
+
+def test_the_steps_run_again_and_after_concat(frozen):
+    joined = ad.concat([frozen[::2], frozen[1::2]])
+    for adata in (frozen, joined):
+        columns = set(adata.obs.columns)
+        td.tl.call_divisions(adata, "Ki67", cluster_key="cell_type")
+        td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1, state_key="state")
+        td.tl.outliers(adata, n_sd=1.5)
+        assert set(adata.obs.columns) == columns
+    td.tl.fit(frozen, patient_key="patient", **FITS["osdr"])
+    with pytest.warns(UserWarning, match="is kept as"):  # nothing is left to say that the old rates are not the user's
+        td.tl.fit(joined, patient_key="patient", **FITS["osdr"])
+    for adata in (frozen, joined):
+        assert_rates_of(td.Model.from_adata(adata), "osdr", atol=1e-9)
+
+
+def test_counting_again_is_noticed(frozen):
+    td.tl.neighborhoods(frozen, "cell_type", library_key="image", um_per_unit=1, state_key="state")
+    td.tl.fates(frozen)
+    td.tl.neighborhoods(frozen, "cell_type", library_key="image", um_per_unit=2, state_key="state")
+    with pytest.raises(ValueError, match=r"Run tl\.fit again"):
+        td.sim.ode(frozen, n_steps=1)

@@ -110,10 +110,10 @@ def neighborhoods(
         return pd.DataFrame(counted.compositions, images.index, layout.types, copy=True)
     by_type, by_state = np.hsplit(counted.counts(), [len(layout.types)])
     if table == "counts":
-        return pd.DataFrame(by_type, counted.adata.obs_names, layout.types, copy=True)
+        return pd.DataFrame(by_type, counted.adata.obs_names.copy(), layout.types, copy=True)
     if not layout.state_names:
         raise ValueError("No states were counted. Run tl.neighborhoods with state_key.")
-    return pd.DataFrame(by_state, counted.adata.obs_names, layout.state_names, copy=True)
+    return pd.DataFrame(by_state, counted.adata.obs_names.copy(), layout.state_names, copy=True)
 
 
 @reader_docs

@@ -40,6 +40,8 @@ def bifurcation(
     Writes ``uns[key]["bifurcation"]``: the ``covariate``, and ``fixed_points``, which is the table of
     :func:`fixed_points` for each ``value``.
 
+    :func:`tissuedyn.get.bifurcation` reads the result.
+
     Examples
     --------
     >>> td.tl.bifurcation(adata, "Fibroblast", [4, 16, 64])

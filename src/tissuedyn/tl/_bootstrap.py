@@ -72,6 +72,8 @@ def bootstrap(
     ``forecast``
         By ``time`` and ``cell_type`` (or state): the mean density, on the log scale, of up to 1,000 images.
 
+    :func:`tissuedyn.get.bootstrap` reads the result.
+
     Examples
     --------
     >>> td.tl.bootstrap(adata, 50)

@@ -41,6 +41,8 @@ def calibration(
     ``cell_type`` (or state), ``n_cells``, ``predicted``, ``observed``, its standard ``error`` across patients,
     and what ``shuffled`` labels give.
 
+    :func:`tissuedyn.get.calibration` reads the result.
+
     Examples
     --------
     >>> td.tl.calibration(adata)

@@ -88,6 +88,8 @@ def compare(
         By ``rate``, ``cell_type`` and ``term``: the ``first`` and ``second`` estimate, their ``difference``, its
         permutation ``pvalue``, and ``pvalue_adjusted`` for all coefficients together.
 
+    :func:`tissuedyn.get.compare` reads the result.
+
     Examples
     --------
     >>> td.tl.fit(adata, ["Tumor", "Macrophage"], patient_key="patient")

@@ -42,6 +42,8 @@ def cross_validate(
     Writes ``uns[key]["cross_validate"]``, a row per ``cell_type``, ``degree``, ``transform`` (``"log"`` or
     ``"none"``) and ``penalized``, with ``heldout_gain``, ``heldout_error`` and ``status``.
 
+    :func:`tissuedyn.get.cross_validate` reads the result.
+
     Examples
     --------
     >>> td.tl.cross_validate(adata, degrees=[1, 2])

@@ -43,6 +43,8 @@ def diagnose(
     Writes ``uns[key]["diagnose"]``, a row per ``cell_type`` and ``question``, with the ``answer`` (``"yes"``,
     ``"no"`` or ``"cannot tell"``) and the ``figure`` behind it.
 
+    :func:`tissuedyn.get.diagnose` reads the result.
+
     Examples
     --------
     >>> td.tl.diagnose(adata)

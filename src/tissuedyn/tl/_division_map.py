@@ -36,6 +36,8 @@ def division_map(
     ``log2(1 + count)``), and for each of the two types, by x by y, the ``rate`` and the kernel-weighted
     ``n_cells`` behind it. A model of one type has one axis.
 
+    :func:`tissuedyn.get.division_map` reads the result.
+
     Examples
     --------
     >>> td.tl.division_map(adata)

@@ -54,6 +54,8 @@ def enriched_rates(
     (``"richest"`` or ``"all"``). ``rates`` has, per ``group``, ``n_patients``, ``n_cells``, ``estimate``,
     ``lower`` and ``upper``. ``summary`` has the ``cutoff``, the ``difference`` and its ``pvalue``.
 
+    :func:`tissuedyn.get.enriched_rates` reads the result.
+
     Examples
     --------
     >>> td.tl.fit(adata, patient_key="patient")

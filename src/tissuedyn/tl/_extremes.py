@@ -37,6 +37,8 @@ def extremes(
     ``"most"``): ``rates``, with ``n_cells``, ``predicted``, ``observed`` and its standard ``error`` across
     patients; and ``compositions``, with each ``neighbor``'s mean ``count`` and its ``error``.
 
+    :func:`tissuedyn.get.extremes` reads the result.
+
     Examples
     --------
     >>> td.tl.extremes(adata)

@@ -36,6 +36,8 @@ def fates(
     (a row per image) and ``images``. The last has the ``point``'s row, its name as ``attractor``, and whether
     it is ``supported``. An image that cycles or runs away has the point -1 and the attractor ``"none"``.
 
+    :func:`tissuedyn.get.fates` reads the result.
+
     Examples
     --------
     >>> td.tl.fates(adata)

@@ -45,6 +45,8 @@ def fokker_planck(
     ``drift`` :math:`\nabla \cdot (\rho v)` and the ``residual`` :math:`\nabla \cdot (\rho u)`, which is positive
     at sources of :math:`u`. A model of one type has one axis.
 
+    :func:`tissuedyn.get.fokker_planck` reads the result.
+
     Examples
     --------
     >>> td.tl.fokker_planck(adata)

@@ -87,6 +87,8 @@ def neighborhoods(
     ``uns[key_added]``
         The settings, and each image's outline, area and composition.
 
+    :func:`tissuedyn.get.neighborhoods` reads the result.
+
     Examples
     --------
     >>> td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1)

@@ -43,6 +43,8 @@ def patient_table(
     ``log2(1 + density)``; the same density for each state; ``attractor`` and ``supported``, as in :func:`fates`;
     and `columns`. ``uns[key]["patients_left_out"]`` is the number of patients left out.
 
+    :func:`tissuedyn.get.patient_table` reads the result.
+
     Examples
     --------
     >>> td.tl.patient_table(adata, ["response"])

@@ -60,6 +60,8 @@ def predict_group(
     ``lower`` and ``upper``, and the numbers of patients. ``scores`` has each ``patient``'s ``group``, missing for
     a new one, and a column per predictor: ``dynamics``, ``composition`` and ``division_share``.
 
+    :func:`tissuedyn.get.predict_group` reads the result.
+
     Examples
     --------
     >>> td.tl.fit(adata, ["Tumor", "Macrophage"], patient_key="patient")

@@ -53,8 +53,11 @@ def sensitivity(
     Returns
     -------
     Writes ``uns[key]["sensitivity"]`` with two tables that start with the ``setting`` and its ``value`` as
-    text; the setting ``"fit"`` is the fit itself. ``summary`` has :func:`fit`'s columns by ``cell_type``, and
-    ``fixed_points`` has those of :func:`fixed_points`, in cells per neighbourhood of the fit's own radius.
+    text; the setting ``"fit"`` is the fit itself. ``summary`` has the columns of
+    :func:`tissuedyn.get.summary` by ``cell_type``, and ``fixed_points`` has those of :func:`fixed_points`, in cells
+    per neighbourhood of the fit's own radius.
+
+    :func:`tissuedyn.get.sensitivity` reads the result.
 
     Examples
     --------

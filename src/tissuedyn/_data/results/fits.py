@@ -103,24 +103,25 @@ def _drop_what_builds_on(update: Update, key: str) -> None:
 
 def check_group_keys(adata: AnnData, key: str, group_keys: Sequence[str]) -> None:
     """Refuse names for a fit's group fits where anything but an earlier one of these lies."""
-    earlier = group_fits(adata, key)
     for name in group_keys:
-        if name in adata.uns and name not in earlier:
+        is_free = name not in adata.uns
+        may_be_earlier = holds(adata, name, "fit") and _is_made_from(adata, name, key) in (True, None)
+        if not (is_free or may_be_earlier):
             raise ValueError(f"A group's fit would overwrite uns[{name!r}], which is your own. Rename or delete it.")
 
 
 def group_fits(adata: AnnData, key: str) -> list[str]:
-    """Name the fits that ``tl.compare`` made from a fit."""
+    """Name the fits that ``tl.compare`` made from a fit. Those without a lineage are known by the fit's own list."""
     comparison: Any = adata.uns.get(key, {}).get("compare", {})
     listed = set(comparison["models"]["key"]) if "models" in comparison else set()
-    found = []
-    for other in adata.uns:
-        if other == key or not holds(adata, other, "fit"):
-            continue
-        try:
-            _, lineage = unchecked(adata, other)
-        except ValueError:  # too little of it is left, or it is too new, to say whose it is
-            continue
-        if key in lineage.parents or (lineage.id == UNKNOWN and other in listed):
-            found.append(other)
-    return found
+    others = {name: _is_made_from(adata, name, key) for name in adata.uns if name != key and holds(adata, name, "fit")}
+    return [name for name, is_made in others.items() if is_made or (is_made is None and name in listed)]
+
+
+def _is_made_from(adata: AnnData, key: str, parent: str) -> bool | None:
+    """Tell whether a fit builds on another; None if it has no lineage to say, or none that can be read."""
+    try:
+        _, lineage = unchecked(adata, key)
+    except ValueError:
+        return None
+    return None if lineage.id == UNKNOWN else parent in lineage.parents

@@ -38,7 +38,8 @@ def is_as_written(adata: AnnData, name: str, column: str, position: int = 0) -> 
     written = _written_stamps(adata, name, position)
     if written is None or column not in adata.obs.columns:
         return False
-    return np.array_equal(_value_stamps(columns.column(adata, column)), written)
+    values = columns.column(adata, column)
+    return not _users_values(values, _value_stamps(values), written).any()
 
 
 class Update:
@@ -134,9 +135,9 @@ class Update:
         present = _value_stamps(values)
         if written is None:
             written = np.full(len(present), _NOT_OURS)
-        if np.array_equal(present, written):
+        theirs = _users_values(values, present, written)
+        if not theirs.any():
             return
-        theirs = (present != written) & (values.notna().to_numpy() | (written != _NOT_OURS))
         if not (theirs & (present != new)).any():
             new[theirs] = _NOT_OURS
             return
@@ -159,6 +160,12 @@ def _refusal(part: str, key: str) -> ValueError:
 
 def _value_stamps(column: pd.Series) -> np.ndarray:
     return hashing.stamp([column_values(column)], len(column))[0]
+
+
+def _users_values(column: pd.Series, present: np.ndarray, written: np.ndarray) -> np.ndarray:
+    """Tell which values are not as they were written. Where nothing was written, a missing value is nobody's."""
+    differs = present != written
+    return differs & (column.notna().to_numpy() | (written != _NOT_OURS)) if differs.any() else differs
 
 
 def _written_stamps(adata: AnnData, name: str, position: int) -> np.ndarray | None:
