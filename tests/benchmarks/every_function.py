@@ -12,6 +12,7 @@ from shared import melanoma, seconds, show
 
 import tissuedyn as td
 from tissuedyn._core.model.fixed_points import _starts
+from tissuedyn._model.parts import dynamics_of
 
 N_REFITS, N_STEPS = 20, 5
 QUIET = {"progress": False}
@@ -33,7 +34,7 @@ def saved(plot, *args, **options):
 
 def peer_times(cells, marker, types, degree):
     model = td.Model.from_adata(cells)
-    starts, function = _starts(model._dynamics, None), peers.velocity(model)
+    starts, function = _starts(dynamics_of(model), None), peers.velocity(model)
     images = cells.uns["neighborhood"]["compositions"][types].to_numpy()
     values = np.ravel(cells[:, marker].X)
     return {

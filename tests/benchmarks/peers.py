@@ -11,7 +11,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import PolynomialFeatures
 
-from tissuedyn._core.model.basis import terms
+from tissuedyn._model.parts import dynamics_of
 
 
 def labels(values, cell_type):
@@ -60,18 +60,19 @@ def sklearn_fit(features, labels):
 
 def velocity(model):
     """Write a polynomial model's right-hand side in plain numpy."""
-    dynamics = model._dynamics
-    rate, death = dynamics.division, dynamics.death.values
-    recipe = terms(len(death), rate.degree)
-    assert rate.degree <= 2
-    left, right = recipe.parent.astype(int), np.where(recipe.degree > 0, recipe.factor.astype(int) + 1, 0)
+    dynamics = dynamics_of(model)
+    rate, death = dynamics.division, dynamics.death.means
+    basis, recipe = rate.basis, rate.basis.recipe
+    (strength,), (max_counts,) = dynamics.crowding, dynamics.max_counts
+    assert basis.degree <= 2
+    left, right = recipe.parent.astype(int), np.where(basis.term_degrees > 0, recipe.factor.astype(int) + 1, 0)
 
     def function(_, x):
-        z = np.concatenate(([1.0], np.log2(1 + np.abs(x)) if rate.log else x))
-        crowding = np.minimum(dynamics.crowding * (x / dynamics.max_counts) ** 8, 0.5) if limited else 0
+        z = np.concatenate(([1.0], np.log2(1 + np.abs(x)) if basis.log else x))
+        crowding = np.minimum(strength * (x / max_counts) ** 8, 0.5) if limited else 0
         return x * (np.minimum(expit(rate.coefficients @ (z[left] * z[right])), rate.cap) - death - crowding)
 
-    limited = dynamics.crowding.any()
+    limited = strength.any()
     return function
 
 

@@ -11,18 +11,60 @@ from shared import show
 
 ROOT = Path(__file__).resolve().parents[2]
 FAULTS = [
-    ("a neighbour at exactly r counts", "counting", "** 2 < reach)", "** 2 <= reach)", "neighborhoods"),
-    ("lanes overflow", "counting", "while longest >> bits:", "while longest >> bits and bits < 8:", "neighborhoods"),
-    ("a cell rescales itself", "borders", "itself = label == labels[i]", "itself = False", "kernels"),
-    ("the cutoff uses the variance", "markers", "threshold * np.sqrt(variance)", "threshold * variance", "markers"),
-    ("second-order terms are penalised as first", "regression", "_PER_DEGREE = 10.0", "_PER_DEGREE = 1.0", "fit"),
-    ("a fold is not held out", "cross_validation", "without_fold=fold", "without_fold=-1", "fit"),
-    ("the test is not centred within images", "significance", "np.repeat(rate, sizes)", "rate.mean()", "uncertainty"),
-    ("crowding lowers death", "dynamics", "death + _crowding(", "death - _crowding(", "model"),
-    ("stable and unstable swap", "fixed_points", '"stable", "unstable"]', '"unstable", "stable"]', "fixed_points"),
-    ("a daughter lands within half a radius", "cells", "dx * borders.radius", "dx * borders.radius / 2", "tissue"),
-    ("division is not capped", "rates", "cap[output])", "1.0)", "fit"),
-    ("the p-value can be zero", "resampling", "return (1 + (np.abs", "return (0 + (np.abs", "groups"),
+    ("a neighbour at exactly r counts", "space/counting", "** 2 < reach)", "** 2 <= reach)", "core/space"),
+    ("lanes overflow", "space/counting", "while longest >> bits:", "while longest >> bits and bits < 8:", "core/space"),
+    (
+        "a cell rescales itself",
+        "space/borders",
+        "itself = label == labels[i]",
+        "itself = False",
+        "core/test_kernels.py",
+    ),
+    (
+        "the cutoff uses the variance",
+        "labels/cutoffs",
+        "threshold * np.sqrt(variance)",
+        "threshold * variance",
+        "tl/test_call_divisions.py",
+    ),
+    (
+        "second-order terms are penalised as first",
+        "fit/regression",
+        "_PER_DEGREE = 10.0",
+        "_PER_DEGREE = 1.0",
+        "tl/test_fit.py",
+    ),
+    ("a fold is not held out", "fit/penalty", "without_fold=fold", "without_fold=-1", "tl/test_fit.py"),
+    (
+        "the test is not centred within images",
+        "fit/significance",
+        "np.repeat(rate, sizes)",
+        "rate.mean()",
+        "tl/test_diagnose.py",
+    ),
+    ("crowding lowers death", "model/dynamics", "death + extra_death(", "death - extra_death(", "model/test_model.py"),
+    (
+        "stable and unstable swap",
+        "model/fixed_points",
+        '"stable", "unstable"]',
+        '"unstable", "stable"]',
+        "core/model/test_fixed_points.py",
+    ),
+    (
+        "a daughter lands within half a radius",
+        "simulate/cells",
+        "dx * borders.radius",
+        "dx * borders.radius / 2",
+        "core/simulate/test_tissues.py",
+    ),
+    ("division is not capped", "model/rates", "cap[output])", "1.0)", "tl/test_fit.py"),
+    (
+        "the p-value can be zero",
+        "inference/resampling",
+        "(1 + n_as_extreme)",
+        "(0 + n_as_extreme)",
+        "tl/test_compare.py",
+    ),
 ]
 
 
@@ -32,7 +74,7 @@ def first_failure(module, right, wrong, tests):
         file = source / "tissuedyn" / "_core" / f"{module}.py"
         assert right in file.read_text()
         file.write_text(file.read_text().replace(right, wrong))
-        command = [sys.executable, "-m", "pytest", "-xq", "--tb=no", "-p", "no:cacheprovider", f"tests/test_{tests}.py"]
+        command = [sys.executable, "-m", "pytest", "-xq", "--tb=no", "-p", "no:cacheprovider", f"tests/{tests}"]
         env = os.environ | {"PYTHONPATH": str(source)}
         output = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True).stdout
     return next((f"`{line.split()[1]}`" for line in output.splitlines() if line.startswith("FAILED")), "none")

@@ -12,8 +12,7 @@ from scipy.special import expit
 from sklearn.preprocessing import PolynomialFeatures
 
 import tissuedyn as td
-from tissuedyn._core.model.crowding import limit_density
-from tissuedyn._core.model.dynamics import stack
+from tissuedyn._core.model.dynamics import Dynamics
 
 COUNTS = np.random.default_rng(0).uniform(0, 60, (50, 2))
 
@@ -78,8 +77,10 @@ def test_the_density_correction_matches_a_grid(rule, n_types, n_grid):
         free = random_model(n_types, seed)
         allowed = np.isclose(grid, top) | (rule == "global")
         largest = np.where(allowed, free.growth(grid), 0).max(axis=0).clip(0)
-        limited = limit_density(free._dynamics, top, rule)
-        np.testing.assert_allclose(limited.crowding, largest, rtol=0.02, atol=1e-5)
+        rates = free._dynamics
+        extent = rates.extent._replace(max_counts=top)
+        limited = Dynamics.assemble(rates.layout, rates.division, rates.death, None, extent, rule)
+        np.testing.assert_allclose(limited.crowding[0], largest, rtol=0.02, atol=1e-5)
         counts = 2 * grid[:: len(grid) // 100]
         correction = np.maximum(-0.5, -limited.crowding * (counts / top) ** 8)
         np.testing.assert_allclose(limited.growth(counts), free.growth(counts) + correction, atol=1e-12)
@@ -129,12 +130,13 @@ def test_a_stack_evaluates_each_member():
     models = [random_model(2, seed, max_counts=20 + seed)._dynamics for seed in range(3)]
     member = np.arange(len(COUNTS)) % 3
     expected = [models[m].growth(row[None])[0] for m, row in zip(member, COUNTS, strict=True)]
-    np.testing.assert_allclose(stack(models).growth(COUNTS, member), expected, atol=1e-15)
+    np.testing.assert_allclose(Dynamics.stack(models).growth(COUNTS, member), expected, atol=1e-15)
 
 
 def test_death_can_be_scaled():
     model = random_model(2, 0)
-    np.testing.assert_allclose(model._dynamics.scale_death(3).growth(COUNTS), model.growth(COUNTS) - 0.04)
+    scaled = model._dynamics.with_rates(death=model._dynamics.death.scaled(3))
+    np.testing.assert_allclose(scaled.growth(COUNTS), model.growth(COUNTS) - 0.04)
 
 
 def test_a_model_is_immutable():

@@ -56,9 +56,9 @@ def test_a_marginal_p_value_among_many_is_flagged():
     adata = analysed()[analysed().obs["arm"] == "late"].copy()
     adata.obs["cell_type"] = pd.Categorical.from_codes(np.arange(adata.n_obs) % 5, list("abcde"))
     td.tl.fit(prepared(adata), degree=1)
-    summary = adata.uns["osdr"]["summary"]
+    tests = adata.uns["osdr"]["model"]["evidence"]["tests"]
     for pvalue, flagged in ((0.03, True), (0.001, False)):
-        summary[["pvalue", "heldout_gain"]] = pvalue, 0.01
+        tests["pvalue"][:], tests["heldout_gain"][:] = pvalue, 0.01
         assert ("can well be chance" in notes(td.pl.coefficients(adata))) == flagged
 
 

@@ -10,9 +10,10 @@ from scipy.special import logit
 
 import tissuedyn as td
 from tissuedyn._core.model import fixed_points
-from tissuedyn._core.model.dynamics import stack
+from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
-from tissuedyn._data.results import tables
+from tissuedyn._data.results.fixed_points import fixed_point_table, point_names, read_points
+from tissuedyn._model.parts import dynamics_of, stored_fixed_points
 
 CIRCUITS = {
     "coexistence": {"stable": [(4, 4)], "semi-stable": [(4, 0), (0, 4)], "unstable": [(0, 0)]},
@@ -193,8 +194,8 @@ def test_a_point_that_the_correction_only_nudges_is_supported():
 def reasons(model, counts, has_effect, pvalue=0.5):
     n_types = len(model.cell_types)
     cells, types = np.tile(counts, (n_types, 1)), np.repeat(np.arange(n_types), len(counts))
-    evidence = Evidence(cells, types, np.where(has_effect, 0, pvalue), np.array(has_effect))
-    return tables.fixed_point_table(model._dynamics, evidence)["reason"].tolist()
+    evidence = Evidence(cells, types, {}, np.where(has_effect, 0, pvalue), np.array(has_effect))
+    return fixed_point_table(dynamics_of(model), evidence)["reason"].tolist()
 
 
 def test_only_the_types_that_place_a_point_need_an_effect():
@@ -237,9 +238,9 @@ def test_labels_without_an_effect_support_no_point(fitted):
 
 def test_the_table_can_be_read_back_and_named():
     model = td.Model.from_functions(["T/NK", "stability"], lambda n: 0.04 / (1 + n / [30, 1 / 3]), 0.02)
-    points = tables.read_points(model.fixed_points(), model._dynamics)
+    points = read_points(stored_fixed_points(model), model.cell_types)
     assert points.stability[[0, -1]].tolist() == ["unstable", "stable"]
-    assert tables.point_names(model._dynamics, points.counts) == [
+    assert point_names(model.cell_types, points.counts) == [
         "empty",
         "T/NK 30",
         "stability 0.333",
@@ -250,12 +251,12 @@ def test_the_table_can_be_read_back_and_named():
 def allee(low, high):
     """One type with an unstable point at `low` and a stable one at `high`, in log2 units."""
     beta = [[logit(0.02) - low * high / 2, (low + high) / 2, -0.5]]
-    return td.Model.polynomial(["A"], beta, death=0.02, transform="log")._dynamics
+    return dynamics_of(td.Model.polynomial(["A"], beta, death=0.02, transform="log"))
 
 
 def test_track_follows_points_and_reports_the_lost():
     members = [allee(2, 4), allee(2.3, 3.6), allee(2, 6), allee(4.2, 8)]
-    found = fixed_points.track(stack(members), fixed_points.find(members[0]), 4, within=1)
+    found = fixed_points.track(Dynamics.stack(members), fixed_points.find(members[0]), 4, within=1)
     expected = [[0, 2, 4], [0, 2.3, 3.6], [0, 2, np.nan], [0, np.nan, np.nan]]
     np.testing.assert_allclose(np.log2(1 + found[..., 0]), expected, atol=1e-6)
 
@@ -275,8 +276,8 @@ def test_fates_match_scipy(name):
     flat = solve_ivp(
         lambda _, x: x * model.growth(np.maximum(x, 0).reshape(-1, 2)).ravel(), (0, 3_000), starts.ravel(), rtol=1e-7
     )
-    points = fixed_points.find(model._dynamics)
-    fate = fixed_points.fates(model._dynamics, points, starts)
+    points = fixed_points.find(dynamics_of(model))
+    fate = fixed_points.fates(dynamics_of(model), points, starts)
     assert fate.min() >= 0
     np.testing.assert_allclose(points.counts[fate], flat.y[:, -1].reshape(-1, 2), atol=0.01)
 
@@ -293,5 +294,5 @@ def test_fates_match_scipy(name):
     ids=["slow", "at rest", "trace", "runaway", "cycle"],
 )
 def test_fates_in_special_cases(growth, n_types, starts, expected):
-    model = from_growth(growth, n_types)._dynamics
+    model = dynamics_of(from_growth(growth, n_types))
     assert fixed_points.fates(model, fixed_points.find(model), np.array(starts, float)).tolist() == expected

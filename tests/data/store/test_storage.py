@@ -17,7 +17,7 @@ from small_cohorts import COMPOSITIONS, assert_same, growth, main_job, small_coh
 from spatialdata.models import ShapesModel, TableModel
 
 import tissuedyn as td
-from tissuedyn._data.store.entries import FORMAT_VERSION
+from tissuedyn._data.store.format import FORMAT_VERSION
 from tissuedyn._data.store.names import escape, unescape
 
 

@@ -33,9 +33,8 @@ def test_paths_have_no_band_or_time(assert_refused, forecast, option):
     assert_refused(td.pl.trajectories, forecast, option, "no time axis.*kind='time'", kind="path")
 
 
-def test_a_band_needs_five_trajectories(assert_refused, forecast):
+def test_a_few_trajectories_get_a_line_each(forecast):
     four = forecast[forecast.obs["trajectory"].isin(range(4))]
-    assert_refused(td.pl.trajectories, four, {"band": 0.5}, "5 trajectories, not 4.*simulate more")
     assert len(td.pl.trajectories(four, B, band=None).lines) == 4
 
 

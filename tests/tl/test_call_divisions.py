@@ -1,4 +1,4 @@
-"""Division and state labels."""
+"""tl.call_divisions."""
 
 import anndata as ad
 import numpy as np
@@ -124,30 +124,6 @@ def test_bad_input_is_named_and_changes_nothing(options, message):
     with pytest.raises((KeyError, TypeError, ValueError), match=message):
         call(adata, **options)
     assert_same(adata, before)
-
-
-def test_states_of_two_types_share_a_column():
-    adata = small_cohort()
-    td.tl.call_states(adata, "SMA", "A", cluster_key="cell_type", cutoff=2, names=("low", "high"))
-    td.tl.call_states(adata, "Ki67", "B", cluster_key="cell_type")
-    state, cell_type = adata.obs["state"], adata.obs["cell_type"]
-    np.testing.assert_array_equal(state == "high", (cell_type == "A") & (adata.X[:, 1] > 2))
-    np.testing.assert_array_equal(state == "Ki67+", (cell_type == "B") & call(adata))
-    np.testing.assert_array_equal(state.isna(), cell_type == "C")
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"cell_type": "D"}, "not among the cell types"),
-        ({"cutoff": 1e9}, "one side of the cutoff"),
-        ({"names": ("same", "same")}, "two different"),
-        ({"names": "on"}, "two different"),
-    ],
-)
-def test_bad_states_are_refused(options, message):
-    with pytest.raises((KeyError, ValueError), match=message):
-        td.tl.call_states(small_cohort(), "SMA", **{"cell_type": "A", "cluster_key": "cell_type", **options})
 
 
 def test_default_labels_are_plausible_in_melanoma(melanoma):

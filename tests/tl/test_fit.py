@@ -1,3 +1,5 @@
+"""tl.fit."""
+
 import anndata as ad
 import numpy as np
 import pandas as pd
@@ -8,8 +10,7 @@ from scipy.special import expit
 from sklearn.preprocessing import PolynomialFeatures
 
 import tissuedyn as td
-from tissuedyn._core.fit import penalty
-from tissuedyn._data.results.fits import StoredFit
+from tissuedyn._data.results.stored_fit import StoredFit
 
 TYPES = ["Fibroblast", "Macrophage"]
 
@@ -96,17 +97,6 @@ def test_heldout_gain_equals_real_refits(fitted):
     )
 
 
-def test_nested_losses_follow_real_refits(fitted):
-    regression = StoredFit.read(fitted, "osdr").regressions().regressions["division", 0]
-    beta, _, _ = regression.solve(50, regression.null, 1e-8)
-    nested, _ = penalty._nested_losses(regression, 50, regression.expand(beta))
-    fold = np.repeat(np.arange(20), np.diff(regression.fold_starts))
-    for scored, other in [(0, 0), (0, 1), (7, 3)]:
-        weights = 1.0 * ((fold != scored) & (fold != other))
-        exact = regression.solve(50, regression.expand(beta, weights), 1e-8, weights=weights)[0]
-        assert nested[scored, other] == pytest.approx(regression.expand(exact).loss[scored], abs=0.05)
-
-
 def test_demo_effect_and_stable_points_are_found(fitted):
     summary = fitted.uns["osdr"]["summary"]
     assert (summary["pvalue"] < 0.05).all()
@@ -163,7 +153,7 @@ def test_maximal_counts_are_quantiles(fitted, rule):
     td.tl.fit(fitted, TYPES, max_density=rule)
     counts, types = fitted.obsm["neighborhood"], fitted.obs["cell_type"]
     expected = [counts.loc[types.isin([name] if rule == "boundary" else TYPES), name].quantile(0.95) for name in TYPES]
-    np.testing.assert_allclose(StoredFit.read(fitted, "osdr").dynamics.max_counts, expected)
+    np.testing.assert_allclose(StoredFit.read(fitted, "osdr").dynamics.extent.max_counts, expected)
 
 
 def test_one_slide_of_many_patients_needs_no_tiles():

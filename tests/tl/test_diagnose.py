@@ -1,0 +1,53 @@
+"""tl.diagnose."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import tissuedyn as td
+
+TYPES = ["Fibroblast", "Macrophage"]
+
+
+def answers(adata, name):
+    td.tl.diagnose(adata, n_resamples=10)
+    table = adata.uns["osdr"]["diagnose"]
+    return table.loc[table["cell_type"] == name, "answer"].tolist()
+
+
+def test_diagnose_cannot_tell_from_one_image(one_image):
+    assert set(answers(one_image, "Fibroblast")[1:]) == {"cannot tell"}
+
+
+def test_diagnose_passes_the_demo(fitted):
+    assert answers(fitted, "Fibroblast")[:5] == ["yes"] * 5
+
+
+def test_diagnose_names_no_effect(fitted):
+    fitted.obs["dividing"] = np.random.default_rng(0).random(fitted.n_obs) < 0.04
+    td.tl.fit(fitted, TYPES, patient_key="patient")
+    assert answers(fitted, "Fibroblast") == ["yes", "no", *["cannot tell"] * 5]
+
+
+def test_diagnose_names_an_effect_between_patients(fitted):
+    mean = (
+        np.log2(1 + fitted.obsm["neighborhood"]["Fibroblast"])
+        .groupby(fitted.obs["image"], observed=True)
+        .transform("mean")
+    )
+    fitted.obs["dividing"] = np.random.default_rng(0).random(fitted.n_obs) < expit(2 - 1.1 * mean)
+    td.tl.fit(fitted, TYPES, patient_key="patient")
+    assert answers(fitted, "Fibroblast")[:3] == ["yes", "yes", "no"]
+    assert fitted.uns["osdr"]["summary"].loc["Fibroblast", "pvalue"] > 0.01
+
+
+def test_diagnose_names_too_few_divisions(fitted):
+    fitted.obs["dividing"] &= (fitted.obs["cell_type"] != "Macrophage") | (np.arange(fitted.n_obs) % 400 == 0)
+    td.tl.fit(fitted, TYPES, patient_key="patient")
+    assert answers(fitted, "Macrophage") == ["no", *["cannot tell"] * 6]
+
+
+@pytest.mark.parametrize(("death", "max_density"), [(0.002, "boundary"), (0.0, None)])
+def test_diagnose_names_attractors_outside_the_data(fitted, death, max_density):
+    td.tl.fit(fitted, TYPES, patient_key="patient", death=death, max_density=max_density)
+    assert answers(fitted, "Fibroblast")[:4] == ["yes", "yes", "yes", "no"]
