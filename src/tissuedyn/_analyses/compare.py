@@ -148,6 +148,7 @@ def group_caveats(stored: StoredFit, stratum: str | None = None) -> list[Caveat]
     caveats = []
     for own_stratum, group, key in result["models"][["stratum", "group", "key"]].to_numpy(object):
         if stratum in (None, own_stratum) and holds(stored.adata, key, "fit"):
-            own = caveats_of(model_of(StoredFit.read(stored.adata, key)), [target])
+            own = caveats_of(model_of(stored.other_fit(key)), [target])
             caveats += of_group(own, f"{group} in {own_stratum}" if name_strata else group)
-    return list(dict.fromkeys(caveats)) or caveats_of(model_of(stored), [target])
+    alerts_first = sorted(dict.fromkeys(caveats), key=lambda caveat: not caveat.is_alert)
+    return alerts_first or caveats_of(model_of(stored), [target])

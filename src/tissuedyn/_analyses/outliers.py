@@ -12,17 +12,20 @@ def outliers(neighborhoods: Neighborhoods, dividing: np.ndarray, n_sd: float) ->
     image, usable = neighborhoods.image, neighborhoods.usable_images()
     n_images = len(neighborhoods.images)
     n_dividing = np.bincount(image[dividing], minlength=n_images)
-    table = pd.DataFrame(
-        {"density": neighborhoods.compositions[usable].sum(axis=1), "n_dividing": n_dividing[usable]},
-        neighborhoods.images.index[usable],
-    )
-    if len(table) - 1 <= n_sd**2:  # among n values, none lies more than sqrt(n - 1) SD from their mean
+    table = {"density": neighborhoods.compositions[usable].sum(axis=1), "n_dividing": n_dividing[usable]}
+    if len(usable) - 1 <= n_sd**2:  # among n values, none lies more than sqrt(n - 1) SD from their mean
         checks.warn(
-            f"Among {len(table)} images none can lie {n_sd:g} standard deviations from the mean, so this rule finds "
+            f"Among {len(usable)} images none can lie {n_sd:g} standard deviations from the mean, so this rule finds "
             "nothing. Look at the scores, or lower n_sd."
         )
-    scores = ((table - table.mean()) / table.std(ddof=0)).fillna(0)
+    scores = {"density_z": _z_scores(table["density"]), "dividing_z": _z_scores(table["n_dividing"])}
     is_outlier = np.zeros(n_images, bool)
-    is_outlier[usable] = (scores.abs() > n_sd).all(axis=1)
-    table = table.assign(density_z=scores["density"], dividing_z=scores["n_dividing"], outlier=is_outlier[usable])
-    return table, is_outlier[image]
+    is_outlier[usable] = (np.abs(list(scores.values())) > n_sd).all(axis=0)
+    columns = {**table, **scores, "outlier": is_outlier[usable]}
+    return pd.DataFrame(columns, neighborhoods.images.index[usable]), is_outlier.take(image)
+
+
+def _z_scores(values: np.ndarray) -> np.ndarray:
+    if len(np.unique(values)) < 2:
+        return np.zeros(len(values))
+    return (values - values.mean()) / values.std()

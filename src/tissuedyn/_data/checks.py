@@ -1,15 +1,18 @@
 """Checks of arguments, and the limits on size."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from inspect import stack
+from inspect import currentframe
 from numbers import Integral, Real
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
@@ -27,13 +30,19 @@ MAX_REFITS = 100_000
 def warn(message: str) -> None:
     """Warn, pointing at the user's own line."""
     package = str(Path(__file__).parents[1]) + os.sep
-    level = next((i for i, frame in enumerate(stack(0), start=1) if not frame.filename.startswith(package)), 2)
+    files = (frame.f_code.co_filename for frame, _ in walk_stack(currentframe()))
+    level = next((i for i, file in enumerate(files, start=1) if not file.startswith(package)), 2)
     warnings.warn(message, UserWarning, stacklevel=level)
 
 
 def as_text(label: Any) -> str:
     """Name a label. Missing values turn integer labels into floats, and 3.0 must still be "3"."""
     return str(int(label) if isinstance(label, float | np.floating) and label.is_integer() else label)
+
+
+def as_texts(labels: pd.Index) -> list[str]:
+    """Name many labels."""
+    return labels.tolist() if labels.inferred_type == "string" else [as_text(label) for label in labels.tolist()]
 
 
 def listing(names: Iterable[Any], most: int = 40) -> str:
@@ -82,7 +91,8 @@ def refuse_given(cause: str, remedy: str, **given: bool) -> None:
 
 def number(value: Any, name: str, *, low: float = 0, high: float = np.inf, strict: bool = False) -> float:
     """Read a finite number within bounds; `strict` excludes the lower one."""
-    if isinstance(value, Real) and np.isfinite(found := float(value)):
+    if isinstance(value, Real) and math.isfinite(value):
+        found = float(value)
         above_low = found > low if strict else found >= low
         if above_low and found <= high:
             return found

@@ -84,7 +84,8 @@ def _require_function(function: Callable, name: str) -> None:
 
 
 def _constant_death(death: Any, layout: Layout) -> Death:
-    if death is None or np.isnan(rates := given_death(death, layout)).any():
+    rates = np.array([np.nan]) if death is None else given_death(death, layout)
+    if np.isnan(rates).any():
         raise ValueError(f"death needs a value for each of {checks.listing(layout.populations)}.")
     return Death.constant(rates)
 

@@ -63,8 +63,8 @@ def test_rescaled_coordinates_are_not_fitted_with_the_old_counts(fitted):
 
 def test_edited_counts_are_noticed(fitted):
     fitted.obsm["neighborhood"].iloc[5, 0] += 1
-    with refused("neighborhoods"):
-        td.tl.fit(fitted, TYPES)
+    with refused("fit"):
+        td.get.summary(fitted)
 
 
 def test_merged_patients_are_not_diagnosed_with_the_old_test(fitted):

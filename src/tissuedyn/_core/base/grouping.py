@@ -25,9 +25,13 @@ def _counting_sort(codes: np.ndarray, starts: np.ndarray, order: np.ndarray) -> 
 
 def group_rows(codes: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
     """Sort rows stably by code, dropping negative codes; group `g` is ``order[starts[g]:starts[g + 1]]``."""
+    codes = np.ascontiguousarray(codes, np.int32)
+    if (codes[1:] >= codes[:-1]).all():  # cells mostly come image by image
+        starts = np.searchsorted(codes, np.arange(n_groups + 1, dtype=np.int32))
+        return np.arange(starts[0], len(codes)), starts - starts[0]
     starts = np.zeros(n_groups + 2, np.int64)
     order = np.empty(len(codes), np.int64)
-    _counting_sort(np.ascontiguousarray(codes, np.int32), starts, order)
+    _counting_sort(codes, starts, order)
     return order[: starts[n_groups]], starts[:-1]
 
 

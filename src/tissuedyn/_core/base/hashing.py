@@ -1,7 +1,9 @@
 """Checksums of each cell's values. They are stored, so they must be the same on every machine and in every release."""
 
+import hashlib
 import zlib
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +15,7 @@ _FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MIX = np.uint64(0x94D049BB133111EB)
 _HALF_WORD = np.uint64(32)
 _MISSING = np.uint64(0x9E3779B97F4A7C15)
-_CELLS_PER_TASK = 100_000
-_BLOCK = 256  # cells that are read column by column, which is fast for tables stored by rows or by columns
+_CELLS_PER_TASK = 65_536  # whose sums stay in the processor's cache
 
 
 class Coded(NamedTuple):
@@ -38,15 +39,14 @@ def stamp(parts: Sequence[Values], n_cells: int) -> tuple[np.ndarray, list[int]]
 
     A stamp follows its cell through subsetting and reordering. A digest ignores the order of the cells.
     """
-    stamps = np.empty(n_cells, np.uint32)
+    stamps = np.zeros(n_cells, np.uint32)
     tables = [_hashes_by_code(part.names) if isinstance(part, Coded) else None for part in parts]
 
-    def work(rows: slice) -> list[int]:
-        stamps[rows] = 0
+    def work(rows: slice) -> list[np.uint64]:
         return [
             _add_labels(stamps[rows], part.codes[rows].astype(np.int32), table)
             if isinstance(part, Coded)
-            else _add_numbers(stamps[rows], part[rows].view(np.uint64))
+            else _add_numbers(stamps[rows], part[rows])
             for part, table in zip(parts, tables, strict=True)
         ]
 
@@ -74,20 +74,51 @@ def _add_labels(stamps: np.ndarray, codes: np.ndarray, hashes: np.ndarray) -> np
     return total
 
 
+def _add_numbers(stamps: np.ndarray, numbers: np.ndarray) -> np.uint64:
+    """Weigh each column's bits by its own odd number and sum them, reading the table in the order in which it lies."""
+    bits = numbers.view(np.uint64)
+    weights = _column_weights(bits.shape[1])
+    sums = np.zeros(len(bits), np.uint64)
+    if bits.flags.c_contiguous and bits.shape[1] > 2:
+        _sum_rows(sums, bits, weights)
+    else:
+        for column, weight in zip(bits.T, weights, strict=True):
+            _add_column(sums, column, weight)
+    return _add_sums(stamps, sums)
+
+
+@cache
+def _column_weights(n_columns: int) -> np.ndarray:
+    digests = b"".join(hashlib.sha256(str(i).encode()).digest()[:8] for i in range(n_columns))
+    return np.frombuffer(digests, "<u8") | np.uint64(1)
+
+
 @kernel
-def _add_numbers(stamps: np.ndarray, bits: np.ndarray) -> np.uint64:
+def _weighted(bits: np.uint64, weight: np.uint64) -> np.uint64:
+    # Round numbers differ in their high bits alone, and a product only carries bits upwards.
+    return ((bits >> _HALF_WORD) | (bits << _HALF_WORD)) * weight
+
+
+@kernel
+def _sum_rows(sums: np.ndarray, bits: np.ndarray, weights: np.ndarray) -> None:
+    for i in range(len(sums)):
+        total = np.uint64(0)
+        for j in range(len(weights)):
+            total += _weighted(bits[i, j], weights[j])
+        sums[i] = total
+
+
+@kernel
+def _add_column(sums: np.ndarray, bits: np.ndarray, weight: np.uint64) -> None:
+    for i in range(len(sums)):
+        sums[i] += _weighted(bits[i], weight)
+
+
+@kernel
+def _add_sums(stamps: np.ndarray, sums: np.ndarray) -> np.uint64:
     total = np.uint64(0)
-    values = np.empty(_BLOCK, np.uint64)
-    for start in range(0, len(stamps), _BLOCK):
-        block = bits[start : start + _BLOCK]
-        block_stamps = stamps[start : start + _BLOCK]
-        values[:] = 0
-        for j in range(block.shape[1]):
-            for i in range(len(block)):
-                value = values[i] + block[i, j]
-                # Round numbers differ in their high bits alone, and a product only carries bits upwards.
-                values[i] = ((value >> _HALF_WORD) | (value << _HALF_WORD)) * _FIRST_MIX
-        for i in range(len(block)):
-            total += values[i]
-            block_stamps[i] = _combined(block_stamps[i], values[i])
+    for i in range(len(stamps)):
+        value = (sums[i] ^ (sums[i] >> _HALF_WORD)) * _FIRST_MIX
+        total += value
+        stamps[i] = _combined(stamps[i], value)
     return total

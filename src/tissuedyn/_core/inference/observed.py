@@ -1,6 +1,7 @@
 """Division as it is observed, with no model: smoothed over neighbourhoods, or by group of patients."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ def smoothed_division(cohort: Cohort, axes: Sequence[int], bandwidth: float) -> 
     """Average the division labels of one or two types under a Gaussian kernel over those types' log counts."""
     from scipy.ndimage import gaussian_filter
 
-    spacing = log_counts(np.maximum(cohort.largest_counts()[list(axes)], 1)) / (_GRID - 1)
+    cohort = replace(cohort, type_columns=cohort.type_columns[list(axes)])  # so that only their counts are read
+    spacing = log_counts(np.maximum(cohort.largest_counts(), 1)) / (_GRID - 1)
     shape = (_GRID,) * len(axes)
     width = bandwidth / spacing
 
@@ -38,8 +40,9 @@ def smoothed_division(cohort: Cohort, axes: Sequence[int], bandwidth: float) -> 
 
     rates, n_cells = [], []
     for cell_type in axes:
-        rows = cohort.type_rows(cell_type)
-        nearest = np.rint(log_counts(cohort.type_counts(rows)[:, axes]) / spacing).astype(int)
+        own = cohort.layout.populations_of(cell_type)
+        rows = np.flatnonzero((cohort.population >= own[0]) & (cohort.population <= own[-1]))
+        nearest = np.rint(log_counts(cohort.type_counts(rows)) / spacing).astype(int)
         points = np.ravel_multi_index(tuple(nearest.T), shape, mode="clip")
         cells = smoothed_sum(points, None)
         dividing = smoothed_sum(points, cohort.dividing[rows])

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from tissuedyn._core.base.grouping import group_sizes
-from tissuedyn._data.checks import MAX_TYPES, as_text, listing, require_known, within_limit
+from tissuedyn._data.checks import MAX_TYPES, as_texts, listing, require_known, within_limit
 from tissuedyn._data.read.lazy import in_memory
 
 _TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
@@ -75,7 +75,7 @@ def few_labels(adata: AnnData, key: str | None, what: str) -> Labels:
 
 def _as_labels(values: pd.Categorical) -> Labels:
     """Name the categories, and merge those that read the same, such as 3 and "3"."""
-    names = [as_text(name) for name in values.categories.tolist()]
+    names = as_texts(values.categories)
     found = Labels(values.codes.astype(np.int32), names)
     distinct = list(dict.fromkeys(names))
     return Labels(found.coded_by(distinct), distinct)

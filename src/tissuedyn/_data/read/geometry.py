@@ -42,9 +42,10 @@ def checked(xy: np.ndarray, source: str) -> np.ndarray:
     """Return `xy` if it is two or three columns of finite numbers, and refuse it otherwise."""
     if xy.ndim != 2 or xy.shape[1] not in (2, 3):
         raise ValueError(f"The coordinates in {source} have shape {xy.shape}; they need two columns, x and y.")
-    largest = max(-xy.min(initial=0), xy.max(initial=0))
-    if not largest < _MAX_COORDINATE:  # true of NaN too
-        usable = (np.abs(xy) < _MAX_COORDINATE).all(axis=1)
+    if np.einsum("ij,ij", xy, xy) < _MAX_COORDINATE**2:  # one quick pass clears nearly all data
+        return xy
+    usable = (np.abs(xy) < _MAX_COORDINATE).all(axis=1)  # false of NaN too
+    if not usable.all():
         raise ValueError(
             f"{(~usable).sum():,} cells have missing or non-finite coordinates in {source}. Drop those cells."
         )

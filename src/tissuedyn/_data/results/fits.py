@@ -69,6 +69,7 @@ def _trace(
 ) -> tuple[Lineage, np.ndarray | None]:
     adata = neighborhoods.adata
     sources = [
+        *neighborhoods.count_inputs(),
         *inputs.in_obs("flags", division_labels=params.division_key, death_labels=params.death_key),
         *inputs.in_obs("labels", patients=params.patient_key),
         *origin.inputs,

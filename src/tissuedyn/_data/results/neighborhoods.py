@@ -62,8 +62,8 @@ def write(adata: AnnData, key: str, counted: Counted) -> None:
     if counted.centroids is not None:
         matrices[f"{key}_centroids"] = counted.centroids
     sources = [
-        (source, np.asarray(matrices[str(source.key)]) if _is_among(source, matrices) else source.read(adata))
-        for source in _inputs(key, params, layout)
+        (source, counted.centroids if source.form == "matrix" and counted.centroids is not None else source.read(adata))
+        for source in _inputs(params)
     ]
     areas = outlines.areas
     # The area stands for outlines that the user drew. It is rounded, as its last digits follow the rows' order.
@@ -94,22 +94,14 @@ def write(adata: AnnData, key: str, counted: Counted) -> None:
     update.apply()
 
 
-def _inputs(key: str, params: Params, layout: Layout) -> list[Input]:
-    """List what must stay as it is for neighbourhoods to be valid: what they were counted from, and the counts."""
+def _inputs(params: Params) -> list[Input]:
+    """List what neighbourhoods are counted from."""
     if isinstance(params.spatial_key, str):
         found = [Input("coordinates", "matrix", params.spatial_key)]
     else:
         found = [Input("coordinates", "numbers", column) for column in params.spatial_key]
     found += inputs.in_obs("labels", cell_types=params.cluster_key, states=params.state_key, images=params.library_key)
-    found += inputs.in_obs("numbers", units=params.unit_key)
-    found.append(Input("counts", "matrix", key))
-    if layout.state_names:
-        found.append(Input("counts", "matrix", f"{key}_states"))
-    return found
-
-
-def _is_among(source: Input, matrices: dict[str, Any]) -> bool:
-    return source.form == "matrix" and source.key in matrices
+    return found + inputs.in_obs("numbers", units=params.unit_key)
 
 
 def _earlier_matrices(adata: AnnData, key: str) -> set[str]:
@@ -188,8 +180,12 @@ class Neighborhoods:
 
     def inputs(self) -> list[Input]:
         """List what the neighbourhoods rest on, as far as it is still there."""
-        found = _inputs(self.key, self.params, self.layout)
-        return [source for source in found if self.has_positions or source.role != "coordinates"]
+        return [source for source in _inputs(self.params) if self.has_positions or source.role != "coordinates"]
+
+    def count_inputs(self) -> list[Input]:
+        """List the tables of counts, as inputs of what is made from them."""
+        keys = [self.key, f"{self.key}_states"] if self.layout.state_names else [self.key]
+        return [Input("counts", "matrix", key) for key in keys]
 
     def present_types(self) -> list[str]:
         """Name the counted types that still have cells."""
@@ -249,10 +245,18 @@ class Neighborhoods:
         """Put all cells back in their tissues."""
         return Snapshot(self.layout, self.positions(), self.population, self.tissue, self.outlines)
 
-    def usable_images(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """List the images that still have some of these cells, and an area."""
-        present = group_sizes(self.image[rows], len(self.images)) > 0
-        return np.flatnonzero(present & ~np.isnan(self.compositions).any(axis=1))
+    @property
+    def is_whole(self) -> bool:
+        """Whether the object is known to hold all the cells that were counted."""
+        return self.adata.n_obs == self.lineage.n_cells
+
+    def usable_images(self, cells: np.ndarray | None = None) -> np.ndarray:
+        """List the images that have an area, and still have some cells, or some of those in a mask."""
+        has_area = ~np.isnan(self.compositions).any(axis=1)
+        if self.is_whole and (cells is None or cells.all()):
+            return np.flatnonzero(has_area)
+        has_cells = group_sizes(self.image if cells is None else self.image[cells], len(self.images)) > 0
+        return np.flatnonzero(has_area & has_cells)
 
     def compositions_of(self, images: np.ndarray, cell_types: Sequence[str]) -> np.ndarray:
         """Give some images' densities of some types."""
@@ -260,7 +264,7 @@ class Neighborhoods:
 
     def thinned(self, images: np.ndarray, cell_types: Sequence[str]) -> list[str]:
         """Name those of some images that have lost counted cells of some types."""
-        if self.adata.n_obs == self.lineage.n_cells:
+        if self.is_whole:
             return []
         layout = self.layout
         now = cross_count(self.tissue, self.population, (len(self.images), len(layout.populations))) @ layout.membership

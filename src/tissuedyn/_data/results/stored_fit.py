@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
+from tissuedyn._core.base.grouping import group_sizes
 from tissuedyn._core.base.layout import RATE_KINDS, Layout
 from tissuedyn._core.fit import all_rates
 from tissuedyn._core.fit.cohort import Cohort
@@ -39,9 +40,9 @@ class StoredFit:
     params: cohorts.Params
 
     @classmethod
-    def read(cls, adata: AnnData, key: str) -> "StoredFit":
+    def read(cls, adata: AnnData, key: str, checked: set[str] | None = None) -> "StoredFit":
         """Open it, and refuse it if what it was made from has changed."""
-        entry, lineage = entries.stored(adata, key, "fit")
+        entry, lineage = entries.stored(adata, key, "fit", checked)
         return cls(adata, key, entry, lineage, cohorts.Params(**plain(entry["params"])))
 
     @cached_property
@@ -115,7 +116,7 @@ class StoredFit:
         return cohort
 
     def _has_all_cells(self, cohort: Cohort) -> bool:
-        return [len(rows) for rows in cohort.population_rows] == self.entry["summary"]["n_cells"].tolist()
+        return np.array_equal(group_sizes(cohort.population, self.layout.n_modelled), self.entry["summary"]["n_cells"])
 
     @cached_property
     def patients(self) -> columns.Labels:
@@ -150,9 +151,18 @@ class StoredFit:
             raise MissingResultError(
                 f"uns[{self.key!r}] holds no {name!r}. Run tl.{name} first, and again after each tl.fit."
             )
-        if record := self.entry.get("analysis_lineage", {}).get(name):
-            entries.require_current(self.adata, Lineage.from_entry(record), f"{self.key}_{name}")
+        record = self.entry.get("analysis_lineage", {}).get(name)
+        if record is not None:
+            entries.require_current(self.adata, Lineage.from_entry(record), f"{self.key}_{name}", self._checked)
         return self.entry[name]
+
+    @cached_property
+    def _checked(self) -> set[str]:
+        return {self.key, *self.lineage.parents}
+
+    def other_fit(self, key: str) -> "StoredFit":
+        """Open another fit of the same data, without checking again what has been checked for this one."""
+        return self.read(self.adata, key, self._checked)
 
     def store(
         self,
@@ -185,6 +195,5 @@ class StoredFit:
         if inputs or cells:
             update.cells(f"{self.key}_{name}", stamps, cells or {}, replace=name in self.entry)
         records = {**self.entry.get("analysis_lineage", {}), name: lineage.entry()}
-        parts = {**self.entry, name: result, **(beside or {}), "analysis_lineage": records}
-        update.entry(self.key, "fit", parts, self.lineage)
+        update.extend(self.key, self.entry, {name: result, **(beside or {}), "analysis_lineage": records})
         update.apply()

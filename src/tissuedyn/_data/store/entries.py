@@ -27,14 +27,14 @@ class MissingResultError(KeyError, ValueError):
     __str__ = ValueError.__str__  # a KeyError would put its message in quotes
 
 
-def stored(adata: AnnData, key: str, kind: str) -> tuple[Mapping[str, Any], Lineage]:
+def stored(adata: AnnData, key: str, kind: str, checked: set[str] | None = None) -> tuple[Mapping[str, Any], Lineage]:
     """Read the result of ``tl.<kind>`` with its lineage, and refuse it if what it was made from has changed."""
     if not holds(adata, key, kind):
         others = [name for name, entry in adata.uns.items() if kind_of(entry) == kind]
         remedy = f"Its results are under {others}." if others else f"Run tl.{kind} first (and again after ad.concat)."
         raise MissingResultError(f"uns[{key!r}] holds no result of tl.{kind}. {remedy}")
     entry, lineage = unchecked(adata, key)
-    require_current(adata, lineage, key)
+    require_current(adata, lineage, key, checked)
     return entry, lineage
 
 
@@ -49,19 +49,27 @@ def unchecked(adata: AnnData, key: str) -> tuple[Mapping[str, Any], Lineage]:
         raise StaleResultError.of("Cohorts were joined", Lineage(f"tl.{entry['kind']}"), key) from None
 
 
-def require_current(adata: AnnData, lineage: Lineage, name: str) -> None:
-    """Refuse a result if its inputs, or the results that it builds on, have changed. The earliest step is named."""
+def require_current(adata: AnnData, lineage: Lineage, name: str, checked: set[str] | None = None) -> None:
+    """Refuse a result if its inputs, or the results that it builds on, have changed. The earliest step is named.
+
+    `checked` holds the keys of results that are known to be current, and gains those that are found to be.
+    """
+    checked = set() if checked is None else checked
+    if name in checked:
+        return
     for key, parent_id in lineage.parents.items():
         if kind_of(adata.uns.get(key)) is None:
             continue  # what is gone contradicts nothing, and a reader that needs it says so
         _, parent = unchecked(adata, key)
-        require_current(adata, parent, key)
+        require_current(adata, parent, key, checked)
         if parent.id != parent_id:
             raise StaleResultError.of(
                 f"{parent.step} has made {key!r} anew from other cells or settings", lineage, name
             )
-    if changed := lineage.changed_inputs(adata, name):
+    changed = lineage.changed_inputs(adata, name)
+    if changed:
         raise StaleResultError.of(f"The {' and '.join(changed)} have changed", lineage, name)
+    checked.add(name)
 
 
 def require_in_obs(adata: AnnData, lineage: Lineage, name: str, *columns: str | None) -> None:

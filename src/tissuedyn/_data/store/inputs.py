@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from tissuedyn._core.base.hashing import Coded, Values
-from tissuedyn._data.checks import as_text
+from tissuedyn._data.checks import as_texts
 from tissuedyn._data.read import columns
 from tissuedyn._data.read.lazy import in_memory
 
@@ -75,4 +75,4 @@ def _labels(column: pd.Series) -> Coded:
         codes, names = column.array.codes, column.dtype.categories
     else:
         codes, names = pd.factorize(column)
-    return Coded(codes, [as_text(name) for name in names.tolist()])
+    return Coded(codes, as_texts(names))

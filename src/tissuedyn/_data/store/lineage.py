@@ -94,8 +94,9 @@ class Lineage:
         stamps, digests_now = hashing.stamp(values, adata.n_obs)
         if adata.n_obs == self.n_cells and digests_now != digests_then:
             return [text for text, now, then in zip(present, digests_now, digests_then, strict=True) if now != then]
+        stamps ^= self._salt
         stored = read_stamps(adata, name)
-        if stored is None or len(present) < len(self.inputs) or np.array_equal(stamps ^ self._salt, stored[:, 0]):
+        if stored is None or len(present) < len(self.inputs) or np.array_equal(stamps, stored[:, 0]):
             return []
         return [" or ".join(present)]
 

@@ -35,7 +35,7 @@ def unescape(name: str) -> str:
 
 def text_index(names: Sequence[str]) -> pd.Index:
     """Build an index that every version of anndata writes."""
-    return pd.Index(list(names), dtype=object)
+    return pd.Index(names if isinstance(names, pd.Index) else list(names), dtype=object)
 
 
 def frame(values: np.ndarray, labels: Sequence[str], index: Any = None) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from tissuedyn._core.base import hashing
 from tissuedyn._data.checks import warn
 from tissuedyn._data.read import columns
 from tissuedyn._data.read.containers import ANNOTATION
-from tissuedyn._data.store.format import as_entry, holds, kind_of
+from tissuedyn._data.store.format import as_entry, holds, kind_of, storable
 from tissuedyn._data.store.inputs import column_values
 from tissuedyn._data.store.lineage import Lineage, read_stamps, stamps_key
 from tissuedyn._data.store.migrations import was_joined_in_format_1
@@ -35,7 +35,7 @@ def check_key(adata: AnnData, key: str, kind: str) -> None:
 
 def is_as_written(adata: AnnData, name: str, column: str, position: int = 0) -> bool:
     """Tell whether a column, at a position among those of the result `name`, holds only what that result wrote."""
-    written = _written_stamps(adata, name, position)
+    written = _of_column(read_stamps(adata, name), position)
     if written is None or column not in adata.obs.columns:
         return False
     values = columns.column(adata, column)
@@ -57,9 +57,13 @@ class Update:
         """Put a result in ``uns``. It is replaced whole, since a view shares nested entries with its parent."""
         self._put("uns", key, as_entry(kind, {**parts, "lineage": lineage.entry()}))
 
+    def extend(self, key: str, entry: Mapping[str, Any], parts: Mapping[str, Any]) -> None:
+        """Put a result in ``uns`` again, with more parts."""
+        self._put("uns", key, {**entry, **storable(parts)})
+
     def matrix(self, key: str, values: Any, *, replace: bool) -> None:
         """Put a table in ``obsm``; `replace` says that what is there under this key is an earlier one of ours."""
-        if key in self.adata.obsm and not replace:
+        if not replace and key in self.adata.obsm:
             raise _refusal("obsm", key)
         self._put("obsm", key, values)
 
@@ -73,15 +77,17 @@ class Update:
         """
         stamps = np.empty((1 + len(new_columns), self.adata.n_obs), np.uint32)
         stamps[0] = _NOT_OURS if input_stamps is None else input_stamps
-        has_stamps = read_stamps(self.adata, name) is not None
+        earlier = read_stamps(self.adata, name)
+        has_stamps = earlier is not None
         for position, (column, values) in enumerate(new_columns.items()):
             if column in self._inputs:
                 raise ValueError(f"This would overwrite an input, obs[{column!r}]. Choose another key_added.")
             new = stamps[1 + position]
-            new[:] = _value_stamps(pd.Series(values, copy=False))
+            series = pd.Series(values, copy=False)
+            new[:] = _value_stamps(series)
             if column in self.adata.obs.columns and (has_stamps or not replace):
                 may_be_ours = has_stamps or self._may_be_ours(name, list(new_columns))
-                self._protect(column, _written_stamps(self.adata, name, position), new, may_be_ours)
+                self._protect(column, _of_column(earlier, position), series, new, may_be_ours)
             self._put("obs", column, values)
         self.matrix(stamps_key(name), stamps.T, replace=has_stamps)
 
@@ -129,10 +135,12 @@ class Update:
         is_whole_set = len(written) > 1 and all(column in self.adata.obs.columns for column in written)
         return is_whole_set or kind_of(self.adata.uns.get(name)) is not None or was_joined_in_format_1(self.adata)
 
-    def _protect(self, column: str, written: np.ndarray | None, new: np.ndarray, may_be_ours: bool) -> None:
-        """See that no value of the user's in a column is lost, and mark in `new` those that stay as theirs."""
+    def _protect(
+        self, column: str, written: np.ndarray | None, replacement: pd.Series, new: np.ndarray, may_be_ours: bool
+    ) -> None:
+        """See that no value of the user's in a column is lost, and mark those that stay in its `new` stamps."""
         values = columns.column(self.adata, column)
-        present = _value_stamps(values)
+        present = new if values.array.equals(replacement.array) else _value_stamps(values)
         if written is None:
             written = np.full(len(present), _NOT_OURS)
         theirs = _users_values(values, present, written)
@@ -144,7 +152,8 @@ class Update:
         if not may_be_ours:
             raise _refusal("obs", column)
         taken = {str(name).lower() for name in self.adata.obs.columns}
-        backup = next(name for n in count(1) if (name := f"{column}_kept_{n}").lower() not in taken)
+        candidates = (f"{column}_kept_{n}" for n in count(1))
+        backup = next(name for name in candidates if name.lower() not in taken)
         self._put("obs", backup, values.array)
         self._warnings.append(
             f"obs[{column!r}] may hold values of your own, so it is kept as obs[{backup!r}] before it is replaced."
@@ -168,6 +177,6 @@ def _users_values(column: pd.Series, present: np.ndarray, written: np.ndarray) -
     return differs & (column.notna().to_numpy() | (written != _NOT_OURS)) if differs.any() else differs
 
 
-def _written_stamps(adata: AnnData, name: str, position: int) -> np.ndarray | None:
-    stamps = read_stamps(adata, name)
+def _of_column(stamps: np.ndarray | None, position: int) -> np.ndarray | None:
+    """Pick from a result's stamps those of one of the columns that it wrote."""
     return None if stamps is None or stamps.shape[1] <= 1 + position else stamps[:, 1 + position]

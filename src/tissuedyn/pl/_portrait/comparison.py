@@ -8,6 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
+from tissuedyn._model.model import model_of
 from tissuedyn._model.section import ONE_CELL
 from tissuedyn.pl._common import charts, style
 from tissuedyn.pl._common.legends import colorbar, legend
@@ -32,7 +33,8 @@ def draw(axes: Sequence[Axes], stratum: Stratum, pooled: Plane, alerts: list[str
     """Draw each group's portrait on one scale, and on the third axes their difference, with `alerts` about it."""
     x = pooled.names[0]
     y = pooled.names[1] if len(pooled.names) == 2 else None
-    sources = [Source.read(stratum.fit.adata, key, None) for key in stratum["models"]["key"]]
+    fits = [stratum.fit.other_fit(key) for key in stratum["models"]["key"]]
+    sources = [Source(model_of(fit), fit) for fit in fits]
     portraits = [portrait.with_fixed_points(Plane.of(source, x, y, pooled.model.held)) for source in sources]
     top = np.max([plane.top for plane, _ in portraits], axis=0)
     planes = []
