@@ -18,6 +18,7 @@ simulate = partial(td.sim.ode, n_steps=1, initial=[1, 1])
         (partial(td.tl.fit, death=0.02), {"durations": (1, 1)}),
         (td.tl.fit, {"table_key": "table"}),
         (td.get.summary, {"table_key": "table"}),
+        (partial(simulate, model=td.datasets.circuit("coexistence")), {"key": "other"}),
         (call_states, {"noise": 0.5}),
         (call_states, {"threshold": 2}),
         (lambda adata, **option: simulate(td.Model.from_adata(adata), **option), {"key": "other"}),

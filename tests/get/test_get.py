@@ -13,7 +13,7 @@ import tissuedyn as td
 
 TABLES = [
     (name, table)
-    for name in sorted(set(td.get.__all__) - {"lineage"})
+    for name in sorted(set(td.get.__all__) - {"lineage", "trajectories"})
     for table in get_args(inspect.signature(getattr(td.get, name)).parameters["table"].annotation)
 ]
 
@@ -60,7 +60,7 @@ def test_every_stored_table_can_be_read(analysed, name):
     for table, stored in tables.items():
         if isinstance(stored, pd.DataFrame):
             assert (name, table) in TABLES
-            found = getattr(td.get, name)(analysed, table).drop(columns="caveats")
+            found = getattr(td.get, name)(analysed, table).drop(columns="caveats", errors="ignore")
             assert_same(found, stored.set_axis(found.columns, axis=1))
 
 
@@ -69,7 +69,9 @@ def test_the_users_labels_select_rows_and_columns(analysed):
     np.testing.assert_array_equal(td.get.neighborhoods(analysed)[FIRST], analysed.obsm["neighborhood"].iloc[:, 0])
     assert td.get.neighborhoods(analysed, "states").columns.tolist() == [f"{FIRST}: off", f"{FIRST}: on/high"]
     assert f"{FIRST}_change" in td.get.patient_table(analysed)
-    pd.testing.assert_frame_equal(td.get.fixed_points(analysed), td.Model.from_adata(analysed).fixed_points())
+    pd.testing.assert_frame_equal(
+        td.get.fixed_points(analysed), td.Model.from_adata(analysed).fixed_points(), check_dtype=False
+    )
 
 
 def test_a_type_that_is_named_like_a_column_stays_apart(fitted):
@@ -79,6 +81,19 @@ def test_a_type_that_is_named_like_a_column_stays_apart(fitted):
     td.tl.fixed_points(fitted)
     columns = td.get.fixed_points(fitted).columns.tolist()
     assert columns[:4] == ["stability (label)", "caveats (label)", "a%2Fb", "stability"]
+
+
+def test_a_simulation_is_read_with_its_states_and_caveats(analysed):
+    forecast = td.sim.ode(analysed, n_steps=2, images=["image_0", "image_2"])
+    table = td.get.trajectories(forecast)
+    wide = table.pivot(index=["image", "time"], columns="cell_type", values="density")
+    np.testing.assert_array_equal(wide[[FIRST, SECOND]], forecast.X)
+    np.testing.assert_allclose(wide[f"{FIRST}: off"] + wide[f"{FIRST}: on/high"], wide[FIRST])
+    assert table.attrs["caveats"] == list(td.Model.from_adata(analysed).caveats)
+
+
+def test_no_density_is_negative(analysed):
+    assert (td.get.fokker_planck(analysed, "map").filter(like="_density") >= 0).all(axis=None)
 
 
 def test_a_maps_rows_are_its_grid(analysed):

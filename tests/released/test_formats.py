@@ -62,6 +62,7 @@ def test_simulations_open_and_repeat(frozen):
     forecast, cells = ad.read_h5ad(FOLDER / "forecast.h5ad"), ad.read_h5ad(FOLDER / "tissue.h5ad")
     assert "neighbourhood effect" in td.pl.trajectories(forecast).texts[0].get_text()
     assert len(td.pl.tissue(cells)) == 2
+    assert len(td.get.trajectories(forecast)) == forecast.X.size
     again = td.sim.ode(frozen, n_steps=4, images=["image_0", "image_1"], key="tiles")
     np.testing.assert_allclose(again.X, forecast.X, rtol=1e-9)
     again = td.sim.tissue(frozen, n_steps=1, images=["image_0"], rng=0)
@@ -73,7 +74,7 @@ def assert_rates_of(model, key, atol=1e-12):
         np.testing.assert_allclose(getattr(model, name)(COMPOSITIONS), expected, rtol=0, atol=atol)
 
 
-@pytest.mark.parametrize("name", td.get.__all__)
+@pytest.mark.parametrize("name", sorted(set(td.get.__all__) - {"trajectories"}))
 def test_every_table_is_read_and_nothing_is_rewritten(frozen, name):
     if name == "call_states":  # which stored no rule in format 1
         td.tl.call_states(frozen, "PD1", "T/NK", cluster_key="cell_type", cutoff=1)

@@ -102,3 +102,11 @@ def test_bad_groups_are_named(trial, analysis):
 def test_group_keys_never_collide():
     design = Design("g", None, ["α", "β", "a", "A"], [comparison.Stratum("all", None, None)])
     assert len({key.casefold() for key in design.fit_keys("osdr")}) == 4
+
+
+def test_a_patients_cells_without_a_group_are_left_out(fitted):
+    is_later_biopsy = fitted.obs["image"].cat.codes % 4 == 3
+    fitted.obs["group"] = fitted.obs["response"].where(~is_later_biopsy)
+    td.tl.compare(fitted, "group", target="Macrophage", n_steps=2, n_permutations=2, n_resamples=2)
+    expected = (fitted.obs["group"] == "Responder") & (fitted.obs["cell_type"] != "Tumor")
+    np.testing.assert_array_equal(fitted.obs["osdr_group_Responder_division"].notna(), expected)

@@ -266,3 +266,11 @@ def test_steps_out_of_order(demo):
         td.tl.fit(demo)
     with pytest.raises(KeyError, match=r"Run tl\.fit first"):
         td.tl.fixed_points(demo)
+
+
+def test_a_series_as_mask_is_matched_by_the_cells_names(fitted):
+    mask = fitted.obs["response"] == "Responder"
+    td.tl.fit(fitted, degree=1, mask_obs=mask.sample(frac=1, random_state=0))
+    np.testing.assert_array_equal(fitted.obs["osdr_division"].notna(), mask)
+    with pytest.raises(ValueError, match="does not name each cell"):
+        td.tl.fit(fitted, degree=1, mask_obs=mask.add_prefix("other_"))

@@ -42,3 +42,21 @@ def test_sensitivity_refuses_what_it_cannot_do(fitted):
         td.tl.sensitivity(thinned, radius=[40])
     td.tl.sensitivity(thinned)
     assert thinned.uns["osdr"]["sensitivity"]["summary"]["setting"].unique().tolist() == ["fit", "death", "covariates"]
+
+
+def test_each_refit_has_its_own_caveats(fitted):
+    fitted.obs["part"] = np.where(fitted.obs["patient"].cat.codes < 4, "few", "rest")
+    td.tl.sensitivity(fitted, groupby="part")
+    for table in ("summary", "fixed_points"):
+        rows = td.get.sensitivity(fitted, table)
+        # Four patients allow no p-value below an eighth.
+        np.testing.assert_array_equal(rows["caveats"].str.contains("no effect shown"), rows["value"] == "few")
+
+
+def test_no_threshold_undoes_the_users_edits(fitted):
+    fitted.obs["dividing"] &= fitted.obs["image"] != "image_0"
+    td.tl.fit(fitted, ["Macrophage"], degree=1)
+    with pytest.raises(ValueError, match="was edited"):
+        td.tl.sensitivity(fitted, threshold=[1])
+    td.tl.sensitivity(fitted)
+    assert "threshold" not in set(td.get.sensitivity(fitted)["setting"])

@@ -140,15 +140,15 @@ def _coefficient_table(fits: list[all_rates.Fit], differences: np.ndarray) -> pd
     )
 
 
-def group_caveats(stored: StoredFit, stratum: str | None = None) -> list[Caveat]:
+def group_caveats(stored: StoredFit, stratum: str | None = None, *, of_all_types: bool = False) -> list[Caveat]:
     """List what a stored comparison rests on: each group's alerts about the target, in one stratum or in all."""
     result = stored.analysis("compare")
-    target = str(result["params"]["target"])
+    about = None if of_all_types else [str(result["params"]["target"])]
     name_strata = stratum is None and "stratify" in result["params"]
     caveats = []
     for own_stratum, group, key in result["models"][["stratum", "group", "key"]].to_numpy(object):
         if stratum in (None, own_stratum) and holds(stored.adata, key, "fit"):
-            own = caveats_of(model_of(stored.other_fit(key)), [target])
+            own = caveats_of(model_of(stored.other_fit(key)), about)
             caveats += of_group(own, f"{group} in {own_stratum}" if name_strata else group)
     alerts_first = sorted(dict.fromkeys(caveats), key=lambda caveat: not caveat.is_alert)
-    return alerts_first or caveats_of(model_of(stored), [target])
+    return alerts_first or caveats_of(model_of(stored), about)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tissuedyn._analyses.tables import Tables
 from tissuedyn._core.base.parallel import distributed
 from tissuedyn._core.fit import all_rates
 from tissuedyn._core.fit.cohort import Cohort
@@ -20,6 +19,8 @@ from tissuedyn._data.results import cohorts, labels
 from tissuedyn._data.results.fit_tables import summary_table
 from tissuedyn._data.results.fixed_points import fixed_point_table
 from tissuedyn._data.results.stored_fit import StoredFit
+from tissuedyn._model.caveats import brief, caveats_of
+from tissuedyn._model.model import refitted_model
 
 _RADIUS_FACTORS = (0.5, 0.75, 1.5)
 _THRESHOLDS = (0, 1)
@@ -72,7 +73,13 @@ class _Variant:
     death_factor: float = 1
 
 
-def sensitivity(stored: StoredFit, sweeps: Sweeps, n_jobs: int | None, progress: str | None) -> Tables:
+class _Refit(NamedTuple):
+    summary: pd.DataFrame
+    fixed_points: pd.DataFrame
+    caveats: dict[str, list[str]]  # by table and row
+
+
+def sensitivity(stored: StoredFit, sweeps: Sweeps, n_jobs: int | None, progress: str | None) -> dict[str, Any]:
     """Compute the tables of ``tl.sensitivity``."""
     counted = stored.neighborhoods
     if sweeps.radius and not _is_whole(stored):
@@ -83,8 +90,11 @@ def sensitivity(stored: StoredFit, sweeps: Sweeps, n_jobs: int | None, progress:
     snapshot = counted.snapshot() if sweeps.radius else None
     base = _Base(stored.cohort, stored.settings, stored.params.radius, snapshot, counted.params.edge)
     results = distributed(_refit, base, list(_variants(stored, sweeps)), n_jobs=n_jobs, progress=progress)
-    summary, points = (pd.concat(tables, ignore_index=True) for tables in zip(*results, strict=True))
-    return {"summary": summary, "fixed_points": points}
+    return {
+        "summary": pd.concat([refit.summary for refit in results], ignore_index=True),
+        "fixed_points": pd.concat([refit.fixed_points for refit in results], ignore_index=True),
+        "caveats": {name: [text for refit in results for text in refit.caveats[name]] for name in results[0].caveats},
+    }
 
 
 def _is_whole(stored: StoredFit) -> bool:
@@ -99,6 +109,11 @@ def _variants(stored: StoredFit, sweeps: Sweeps) -> Iterator[_Variant]:
         radius = checks.number(value, "radius", high=_MAX_RADIUS_FACTOR * stored.params.radius, strict=True)
         yield _Variant("radius", f"{radius:g}", radius=radius)
     if sweeps.threshold:
+        if labels.are_edited(stored.adata, stored.params.division_key):
+            raise ValueError(
+                f"obs[{stored.params.division_key!r}] was edited after tl.call_divisions, and another threshold "
+                "would undo that. Leave threshold out, or drop cells with mask_obs in place of the edit."
+            )
         call, _ = labels.read_call(stored.adata, stored.params.division_key)
         values, types = call.read(stored.adata)
         for value in sweeps.threshold:
@@ -133,8 +148,7 @@ def _subgroups(stored: StoredFit, groupby: str) -> Iterator[_Variant]:
         yield _Variant("subgroup", name, {"population": subgroup.population})
 
 
-def _refit(base: _Base, variant: _Variant) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Fit one variant, and give its summary and its fixed points."""
+def _refit(base: _Base, variant: _Variant) -> _Refit:
     cohort = replace(base.cohort, **variant.cohort_changes)
     if variant.radius is not None:
         cohort = _recounted(cohort, base, variant.radius)
@@ -146,13 +160,19 @@ def _refit(base: _Base, variant: _Variant) -> tuple[pd.DataFrame, pd.DataFrame]:
         model = model.with_rates(death=model.death.scaled(variant.death_factor))
 
     summary = summary_table(fit).reset_index(names="cell_type")
-    points = fixed_point_table(model, fit.evidence(cohort))
+    evidence = fit.evidence(cohort)
+    points = fixed_point_table(model, evidence)
     if variant.radius is not None:
         points.iloc[:, : len(model.cell_types)] *= (base.radius / variant.radius) ** 2
     for table in (summary, points):
         table.insert(0, "value", variant.value)
         table.insert(0, "setting", variant.setting)
-    return summary, points
+    refitted = refitted_model(model, evidence)
+    caveats = {
+        "summary": [brief(caveats_of(refitted, [name])) for name in summary["cell_type"]],
+        "fixed_points": [brief(caveats_of(refitted))] * len(points),
+    }
+    return _Refit(summary, points, caveats)
 
 
 def _recounted(cohort: Cohort, base: _Base, radius: float) -> Cohort:

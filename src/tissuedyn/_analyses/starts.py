@@ -110,7 +110,9 @@ def _model_and_neighborhoods(adata: AnnData, model: Model | None, key: str) -> t
     if not isinstance(model, Model):
         raise TypeError(f"model must be a Model, not {type(model).__name__}. For a fit, use Model.from_adata.")
     # The fit is not used, so it may be stale: it only says which neighbourhoods are meant.
-    params = adata.uns[key].get("params", {}) if holds(adata, key, "fit") else {}
+    has_fit = holds(adata, key, "fit")
+    checks.refuse_given(f"there is no fit {key!r}", "name a fit", key=key != "osdr" and not has_fit)
+    params = adata.uns[key].get("params", {}) if has_fit else {}
     return model, Neighborhoods.read(adata, params.get("neighborhood_key", "neighborhood"))
 
 

@@ -87,7 +87,7 @@ def with_caveats(
         names = table.index if table.index.name == "cell_type" else table["cell_type"]
         layout = model._dynamics.layout
         if set(names) <= {*layout.types, *layout.state_names}:  # else it is a column of the user's
-            briefs = {name: _brief(caveats([name])) for name in set(names)}
+            briefs = {name: brief(caveats([name])) for name in set(names)}
             table["caveats"] = [briefs[name] for name in names]
     return table
 
@@ -95,12 +95,13 @@ def with_caveats(
 def annotated(table: pd.DataFrame, caveats: Sequence[Caveat]) -> pd.DataFrame:
     """Copy a stored table under the user's own labels, with caveats in a last column and in full in ``attrs``."""
     table = with_own_labels(table, taken=["caveats"])
-    table["caveats"] = _brief(caveats)
+    table["caveats"] = brief(caveats)
     table.attrs["caveats"] = [caveat.text for caveat in caveats]
     return table
 
 
-def _brief(caveats: Iterable[Caveat]) -> str:
+def brief(caveats: Iterable[Caveat]) -> str:
+    """Join caveats for a table's cell."""
     return "; ".join(caveat.brief for caveat in caveats)
 
 

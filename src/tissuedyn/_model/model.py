@@ -414,6 +414,11 @@ class Model:
         return cls(dynamics, evidence, params.radius, colors, Lineage("Model.from_estimator"))
 
 
+def refitted_model(dynamics: Dynamics, evidence: Evidence) -> Model:
+    """Make the model of a refit that is not stored."""
+    return Model(dynamics, evidence)
+
+
 def model_of(fit: StoredFit) -> Model:
     """Make the model of a stored fit."""
     colors = palettes.counted_colors(fit.adata, fit.params.neighborhood_key)

@@ -5,7 +5,8 @@ from typing import Literal
 import pandas as pd
 
 from tissuedyn._data.read.containers import Data
-from tissuedyn._model.caveats import resampling_caveats, with_caveats
+from tissuedyn._data.store.names import with_own_labels
+from tissuedyn._model.caveats import annotated, brief, caveats_of, resampling_caveats, with_caveats
 from tissuedyn._model.model import model_of
 from tissuedyn.get._common import analysis_table, open_fit, pick, reader_docs
 
@@ -26,7 +27,8 @@ def bootstrap(
     ----------
     {analysed}
     table
-        Which of the tables that :func:`tissuedyn.tl.bootstrap` describes.
+        ``"coefficients"``, ``"death_coefficients"``, ``"state_coefficients"``, ``"rates"``, ``"compositions"``,
+        ``"fixed_points"`` or ``"forecast"``, as :func:`tissuedyn.tl.bootstrap` describes them.
     {key}
     {table_key}
 
@@ -42,6 +44,8 @@ def bootstrap(
     """
     fit = open_fit(data, key, table_key)
     result = fit.analysis("bootstrap")
+    if table == "compositions":  # which are given, and no finding
+        return with_own_labels(pick(result, table))
     more = resampling_caveats(result["params"]["unit"])
     return with_caveats(pick(result, table), model_of(fit), uses_death=table in ("fixed_points", "forecast"), more=more)
 
@@ -86,13 +90,14 @@ def sensitivity(
     ----------
     {analysed}
     table
-        Which of the tables that :func:`tissuedyn.tl.sensitivity` describes.
+        ``"summary"`` or ``"fixed_points"``, as :func:`tissuedyn.tl.sensitivity` describes them.
     {key}
     {table_key}
 
     Returns
     -------
     By default a row per ``setting``, ``value`` and ``cell_type``, with the held-out gain and the p-value.
+    Each row has the ``caveats`` of its own refit.
 
     Examples
     --------
@@ -100,7 +105,13 @@ def sensitivity(
     >>> td.get.sensitivity(adata, "fixed_points")["setting"].unique().tolist()
     ['fit', 'death']
     """
-    return analysis_table(open_fit(data, key, table_key), "sensitivity", table)
+    fit = open_fit(data, key, table_key)
+    result = fit.analysis("sensitivity")
+    model = model_of(fit)
+    found = annotated(pick(result, table), caveats_of(model))
+    # Format 1 did not store each refit's own, and the fit's alerts need not hold for a refit.
+    found["caveats"] = result.get("caveats", {}).get(table, brief(caveats_of(model, [])))
+    return found
 
 
 @reader_docs
@@ -165,7 +176,7 @@ def extremes(
     ----------
     {analysed}
     table
-        Which of the tables that :func:`tissuedyn.tl.extremes` describes.
+        ``"rates"`` or ``"compositions"``, as :func:`tissuedyn.tl.extremes` describes them.
     {key}
     {table_key}
 

@@ -28,7 +28,8 @@ def summary(
     ----------
     {fitted}
     table
-        That of division, of death from a marker, or of each state against its type's commonest.
+        ``"summary"`` for division, ``"death_summary"`` for death from a marker, or
+        ``"state_summary"`` for each state against its type's commonest.
     {key}
     {table_key}
 
@@ -74,7 +75,8 @@ def coefficients(
     ----------
     {fitted}
     table
-        Those of division, of death from a marker, or of each state against its type's commonest.
+        ``"coefficients"`` for division, ``"death_coefficients"`` for death from a marker, or
+        ``"state_coefficients"`` for each state against its type's commonest.
     {key}
     {table_key}
 

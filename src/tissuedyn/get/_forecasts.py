@@ -2,10 +2,15 @@
 
 from typing import Literal
 
+import numpy as np
 import pandas as pd
+from anndata import AnnData
 
+from tissuedyn._data.read import columns
 from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results import simulated
 from tissuedyn._data.results.fixed_points import held_densities
+from tissuedyn._data.store.names import with_own_labels
 from tissuedyn._model.caveats import with_caveats
 from tissuedyn._model.model import model_of
 from tissuedyn.get._common import analysis_table, open_fit, pick, reader_docs
@@ -51,7 +56,7 @@ def fates(
     ----------
     {analysed}
     table
-        Which of the tables that :func:`tissuedyn.tl.fates` describes.
+        ``"images"``, ``"fixed_points"`` or ``"compositions"``, as :func:`tissuedyn.tl.fates` describes them.
     {key}
     {table_key}
 
@@ -67,6 +72,8 @@ def fates(
     """
     fit = open_fit(data, key, table_key)
     result = fit.analysis("fates")
+    if table == "compositions":  # which are measured, and rest on no model
+        return with_own_labels(pick(result, table)).rename_axis("image")
     found = with_caveats(pick(result, table), model_of(fit).hold(held_densities(result)))
     return found if table == "fixed_points" else found.rename_axis("image")
 
@@ -113,6 +120,7 @@ def patient_table(
     Returns
     -------
     A row per ``patient``, with the columns that :func:`tissuedyn.tl.patient_table` describes.
+    Some are text, so name the covariates of a Cox model: ``CoxPHFitter().fit(table, time, event, formula=...)``.
 
     Examples
     --------
@@ -122,3 +130,36 @@ def patient_table(
     """
     found = analysis_table(open_fit(data, key, table_key), "patient_table", table)
     return found if "patient" in found.columns else found.rename_axis("patient")
+
+
+def trajectories(simulation: AnnData) -> pd.DataFrame:
+    """Read simulated densities over time.
+
+    Parameters
+    ----------
+    simulation
+        A result of :func:`tissuedyn.sim.ode` or :func:`tissuedyn.sim.population`, or a subset of it.
+
+    Returns
+    -------
+    A row per ``trajectory``, ``time`` and ``cell_type`` (or state), with the ``image``, the ``replicate``, the
+    ``density`` in cells per neighbourhood, and the model's ``caveats``.
+
+    Examples
+    --------
+    >>> td.get.trajectories(td.sim.ode(adata, n_steps=10)).columns.tolist()
+    ['trajectory', 'image', 'replicate', 'time', 'cell_type', 'density', 'caveats']
+    """
+    names, densities = simulated.densities(simulation, "simulation")
+    table = pd.DataFrame(
+        {
+            key: columns.column(simulation, key).array.repeat(len(names))
+            for key in ("trajectory", "image", "replicate", "time")
+        }
+    )
+    table["cell_type"] = columns.Labels(np.tile(np.arange(len(names)), len(densities)), names).categorical()
+    table["density"] = densities.ravel()
+    remarks, alerts = simulated.caveats(simulation)
+    table["caveats"] = columns.Labels(np.zeros(len(table), np.int8), [" ".join(alerts + remarks)]).categorical()
+    table.attrs["caveats"] = alerts + remarks
+    return table

@@ -26,7 +26,8 @@ def compare(
     ----------
     {analysed}
     table
-        Which of the tables that :func:`tissuedyn.tl.compare` describes.
+        ``"summary"``, ``"models"``, ``"forecast"``, ``"null"``, ``"resampled"``, ``"roc"`` or ``"coefficients"``, as
+        :func:`tissuedyn.tl.compare` describes them.
     {key}
     {table_key}
 
@@ -42,7 +43,8 @@ def compare(
     [[30, 30]]
     """
     fit = open_fit(data, key, table_key)
-    return annotated(pick(fit.analysis("compare"), table), group_caveats(fit))
+    found = pick(fit.analysis("compare"), table)
+    return annotated(found, group_caveats(fit, of_all_types="cell_type" in found.columns))
 
 
 @reader_docs
@@ -55,7 +57,7 @@ def enriched_rates(
     ----------
     {analysed}
     table
-        Which of the tables that :func:`tissuedyn.tl.enriched_rates` describes.
+        ``"rates"`` or ``"summary"``, as :func:`tissuedyn.tl.enriched_rates` describes them.
     {key}
     {table_key}
 
@@ -82,7 +84,7 @@ def predict_group(
     ----------
     {analysed}
     table
-        Which of the tables that :func:`tissuedyn.tl.predict_group` describes.
+        ``"summary"`` or ``"scores"``, as :func:`tissuedyn.tl.predict_group` describes them.
     {key}
     {table_key}
 

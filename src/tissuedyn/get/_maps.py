@@ -79,9 +79,10 @@ def fokker_planck(
     fit = open_fit(data, key, table_key)
     result = fit.analysis("fokker_planck")
     maps = {name: np.ravel(result[name]) for name in ("density", "drift", "residual")}
+    points = _grid_points(result)
     tables = {
         "summary": pd.DataFrame({name: [result[name]] for name in ("sigma", "explained", "sampling_noise")}),
-        "map": _grid_points(result).assign(**maps),
+        "map": points.assign(**maps)[(points >= 0).all(axis=1)].reset_index(drop=True),  # the kernel reaches below zero
     }
     return annotated(pick(tables, table), caveats_of(model_of(fit), result["cell_types"]))
 

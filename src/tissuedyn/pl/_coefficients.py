@@ -107,7 +107,10 @@ def coefficients(
     if source.resamples is not None and not as_intervals:
         remarks.append("* The interval excludes zero.")
     if any(row.doubtful for row in rows):
-        alerts.append(f"{'Grey' if as_intervals else 'Hatched'}: no neighbourhood effect shown across {source.unit}.")
+        doubt = f"no neighbourhood effect shown across {source.unit}"
+        if any(row.doubtful and row.pvalue < ALPHA for row in rows):
+            doubt += ", or no better than a constant rate in held-out ones"
+        alerts.append(f"{'Grey' if as_intervals else 'Hatched'}: {doubt}.")
     alerts += _many_tests_alerts(rows, n_tests=len(references))
 
     size = (3.6, max(1.5, 0.26 * n_estimates)) if as_intervals else charts.matrix_size((len(rows), len(columns)))

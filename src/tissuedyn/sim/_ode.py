@@ -44,7 +44,7 @@ def ode(
     -------
     A row per trajectory and time (``obs["trajectory"]``, ``obs["time"]``, ``obs["image"]``) and a variable per
     type, in cells per neighbourhood. States are in ``obsm["states"]``. A trajectory that passes a million cells
-    per neighbourhood is NaN from then on, with a warning.
+    per neighbourhood is NaN from then on, with a warning. :func:`tissuedyn.get.trajectories` gives it as a table.
 
     Examples
     --------

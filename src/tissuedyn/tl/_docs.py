@@ -16,7 +16,8 @@ threshold
     Standard deviations of the signal between the noise level and the cutoff.""",
     groups="""\
 groupby
-    The column of ``obs`` with each patient's group. Patients without one are left out and counted.
+    The column of ``obs`` with each patient's group. Cells without one are left out, and whole patients
+    without one are counted.
 groups
     The two groups, if the column has more or to set their order. Differences are the second less the first.
 stratify

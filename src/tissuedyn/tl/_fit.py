@@ -56,7 +56,8 @@ def fit(
     division_key
         The true-or-false column of ``obs`` that marks dividing cells.
     mask_obs
-        The cells to fit, as a true-or-false array or column. The others still count as neighbours.
+        The cells to fit, as a true-or-false array, column, or Series by cell name. The others still count as
+        neighbours.
     covariates
         Types that enter the regression but stay fixed in the dynamics.
     degree

@@ -20,7 +20,7 @@ def patient_table(
     table_key: str | None = None,
     copy: bool = False,
 ) -> "Data | None":
-    """Tabulate each patient's composition, attractor and forecast beside clinical columns, ready for lifelines.
+    """Tabulate each patient's composition, attractor and forecast beside clinical columns, for survival analysis.
 
     A patient's composition pools their images by area. Patients with a missing value in `columns`, such as no
     follow-up, are left out and counted in a warning.

@@ -94,8 +94,20 @@ def test_states_whose_marker_changed_are_not_fitted(fitted):
     td.tl.call_states(fitted, "SMA", "Fibroblast", cluster_key="cell_type")
     count(fitted, um_per_unit=1, state_key="state")
     fitted.X[:, 2] = fitted.X[::-1, 2].copy()
+    for read in (partial(td.tl.fit, cell_types=TYPES), td.get.call_states):
+        with refused("call_states"):
+            read(fitted)
+    assert "Run tl.call_states" in td.get.lineage(fitted).set_index("key").loc["state", "status"]
+
+
+def test_the_rule_of_a_renamed_type_is_forgotten(demo):
+    for name in ("Fibroblast", "Macrophage"):
+        td.tl.call_states(demo, "Ki67", name, cluster_key="cell_type")
+    demo.obs["cell_type"] = demo.obs["cell_type"].cat.rename_categories({"Fibroblast": "CAF"})
     with refused("call_states"):
-        td.tl.fit(fitted, TYPES)
+        td.get.call_states(demo)
+    td.tl.call_states(demo, "Ki67", "CAF", cluster_key="cell_type")
+    assert td.get.call_states(demo).index.tolist() == ["Macrophage", "CAF"]
 
 
 def test_group_fits_go_with_the_fit_that_they_came_from(fitted):

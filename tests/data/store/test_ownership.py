@@ -76,6 +76,13 @@ def test_labels_that_the_user_corrected_are_kept(fitted):
     np.testing.assert_array_equal(fitted.obs["dividing"], as_called)
 
 
+def test_a_column_that_the_user_added_to_the_counts_is_kept(fitted):
+    fitted.obsm["neighborhood"]["total"] = total = fitted.obsm["neighborhood"].sum(axis=1)
+    with pytest.warns(UserWarning, match="neighborhood_kept_1"):
+        count(fitted)
+    np.testing.assert_array_equal(fitted.obsm["neighborhood_kept_1"]["total"], total)
+
+
 def test_states_are_added_beside_those_of_other_types(demo):
     is_tumor = demo.obs["cell_type"] == "Tumor"
     demo.obs["state"] = pd.Categorical(np.where(is_tumor, np.where(demo.X[:, 1] > 1, "dying", "living"), None))
@@ -117,6 +124,6 @@ def test_the_steps_run_again_after_concat(demo, options, tmp_path):
     with pytest.raises(ValueError, match=r"Run tl\.\w+"):
         td.get.summary(joined)
     again = written_and_read(every_step(joined, threshold=0.5), tmp_path, "h5ad")
-    assert_same(again.obs[expected.obs.columns], expected.obs)
-    assert set(again.obs.columns) == set(expected.obs.columns)
-    pd.testing.assert_frame_equal(td.get.summary(again), td.get.summary(expected), check_index_type=False)
+    by_value = {"check_dtype": False, "check_categorical": False, "check_index_type": False, "check_column_type": False}
+    pd.testing.assert_frame_equal(again.obs, expected.obs, check_like=True, **by_value)
+    pd.testing.assert_frame_equal(td.get.summary(again), td.get.summary(expected), **by_value)

@@ -93,7 +93,7 @@ def complete_labels(adata: AnnData, key: str | None, what: str) -> Labels:
 
 def flags(adata: AnnData, source: Any, what: str) -> tuple[np.ndarray, np.ndarray]:
     """Read a true-or-false column or array: which cells are true, and which have a value at all."""
-    values = column(adata, source) if isinstance(source, str) else pd.Series(np.asarray(source))
+    values = column(adata, source) if isinstance(source, str) else pd.Series(_in_cell_order(adata, source, what))
     if len(values) != adata.n_obs:
         raise ValueError(f"{what} has {len(values):,} values for {adata.n_obs:,} cells.")
     if values.dtype == bool:
@@ -106,6 +106,19 @@ def flags(adata: AnnData, source: Any, what: str) -> tuple[np.ndarray, np.ndarra
             "Compare the column with a value, or turn intensities into labels with tl.call_divisions."
         )
     return np.array([*truth, 0], bool)[codes], codes >= 0
+
+
+def _in_cell_order(adata: AnnData, values: Any, what: str) -> np.ndarray:
+    """Match a Series to the cells by their names. Anything without names is taken in the order of the cells."""
+    has_names = isinstance(values, pd.Series) and not pd.api.types.is_integer_dtype(values.index)
+    if not has_names or values.index.equals(adata.obs_names):
+        return np.asarray(values)
+    if not (values.index.is_unique and adata.obs_names.isin(values.index).all()):
+        raise ValueError(
+            f"{what} is a Series whose index does not name each cell once. Index it by obs_names, or pass its "
+            "values in the order of the cells with .to_numpy()."
+        )
+    return np.asarray(values.reindex(adata.obs_names))
 
 
 def marker(adata: AnnData, names: Sequence[str], layer: str | None) -> np.ndarray:

@@ -60,7 +60,9 @@ class Design(NamedTuple):
                     f"The group {group_name!r}{where} has {len(members)} patients, {listing(members)}, and needs at "
                     f"least {MIN_GROUP}."
                 )
-        return Stratum(name, fit.cohort.only(cells), group[: fit.cohort.n_patients])
+        # A patient's cells without the label, such as a later biopsy, are not known to belong to their group.
+        is_left_out = (group[patients.codes] >= 0) & ~labelled
+        return Stratum(name, fit.cohort.only(cells & ~is_left_out), group[: fit.cohort.n_patients])
 
     @property
     def params(self) -> dict[str, Any]:

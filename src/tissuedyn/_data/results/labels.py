@@ -15,7 +15,7 @@ from tissuedyn._data.read import columns
 from tissuedyn._data.store.entries import StaleResultError, stored, unchecked
 from tissuedyn._data.store.format import holds, plain
 from tissuedyn._data.store.inputs import Input
-from tissuedyn._data.store.lineage import trace
+from tissuedyn._data.store.lineage import read_stamps, trace
 from tissuedyn._data.store.names import text_index
 from tissuedyn._data.store.update import Update, is_as_written
 
@@ -110,13 +110,18 @@ def read_call(adata: AnnData, key: str) -> tuple[Call, pd.DataFrame]:
     return Call(**plain(entry["params"])), entry["summary"]
 
 
+def are_edited(adata: AnnData, key: str) -> bool:
+    """Tell whether the user is known to have changed labels since they were called."""
+    return read_stamps(adata, key) is not None and not is_as_written(adata, key, key)
+
+
 def can_repeat(adata: AnnData, key: str) -> bool:
-    """Tell whether labels come from a stored rule whose marker is still as it was."""
+    """Tell whether labels come from a stored rule whose marker is still as it was, and from nothing else."""
     try:
         read_call(adata, key)[0].read(adata)
     except (KeyError, StaleResultError):
         return False
-    return True
+    return not are_edited(adata, key)
 
 
 def require_valid_labels(adata: AnnData, key: str) -> None:

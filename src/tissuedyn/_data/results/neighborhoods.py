@@ -86,6 +86,7 @@ def write(adata: AnnData, key: str, counted: Counted) -> None:
     update = Update(adata, [params.cluster_key, params.library_key, params.state_key])
     update.cells(key, stamps, {f"{key}_label": label}, replace=holds(adata, key, "neighborhoods"))
     earlier = _earlier_matrices(adata, key)
+    _keep_added_columns(update, key)
     for name in earlier - {str(params.spatial_key)}:
         update.drop("obsm", name)
     for name, values in matrices.items():
@@ -102,6 +103,15 @@ def _inputs(params: Params) -> list[Input]:
         found = [Input("coordinates", "numbers", column) for column in params.spatial_key]
     found += inputs.in_obs("labels", cell_types=params.cluster_key, states=params.state_key, images=params.library_key)
     return found + inputs.in_obs("numbers", units=params.unit_key)
+
+
+def _keep_added_columns(update: Update, key: str) -> None:
+    adata = update.adata
+    layout = adata.uns[key].get("layout", {}) if holds(adata, key, "neighborhoods") else {}
+    n_types = len(layout.get("cell_types", ()))
+    table = adata.obsm.get(key)
+    if n_types and table is not None and table.shape[1] > n_types:
+        update.keep("obsm", key, table)
 
 
 def _earlier_matrices(adata: AnnData, key: str) -> set[str]:

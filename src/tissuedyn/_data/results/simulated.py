@@ -39,6 +39,14 @@ def _open(adata: AnnData, wanted: str, name: str, makers: str) -> Mapping[str, A
     return stored(adata, KEY, wanted)[0]
 
 
+def densities(adata: AnnData, name: str) -> tuple[list[str], np.ndarray]:
+    """Read the names of the simulated types and then states, and each row's densities of them."""
+    _open(adata, "compositions", name, "sim.ode or sim.population")
+    states: Any = adata.obsm.get("states", pd.DataFrame(index=adata.obs_names))
+    names = adata.var_names.tolist() + [unescape(state) for state in states.columns]
+    return names, np.hstack((np.asarray(adata.X), states.to_numpy(float)))
+
+
 class Paths(NamedTuple):
     """Densities of types, then of states, over time."""
 
@@ -50,19 +58,18 @@ class Paths(NamedTuple):
     @classmethod
     def read(cls, adata: AnnData, name: str) -> "Paths":
         """Open the result of ``sim.ode`` or ``sim.population``."""
-        _open(adata, "compositions", name, "sim.ode or sim.population")
+        names, by_row = densities(adata, name)
         types = adata.var_names.tolist()
-        states: Any = adata.obsm.get("states", pd.DataFrame(index=adata.obs_names))
         times, time = np.unique(columns.column(adata, "time"), return_inverse=True)
         trajectory, distinct = pd.factorize(columns.column(adata, "trajectory"), sort=True)
-        densities = np.full((len(distinct), len(times), len(types) + states.shape[1]), np.nan)
-        densities[trajectory, time] = np.hstack((np.asarray(adata.X), states.to_numpy(float)))
+        by_trajectory = np.full((len(distinct), len(times), len(names)), np.nan)
+        by_trajectory[trajectory, time] = by_row
         given = list(adata.uns.get("cell_type_colors", ()))
         if len(given) != len(types):  # the types were subset, and colours match by position
             default = palettes.default_colors(types)
             given = [default[name] for name in types]
         colors = dict(zip(types, given, strict=True))
-        return cls(times, densities, types + [unescape(state) for state in states.columns], colors)
+        return cls(times, by_trajectory, names, colors)
 
     def of(self, names: list[str] | tuple[str, ...]) -> np.ndarray:
         """Select types or states."""

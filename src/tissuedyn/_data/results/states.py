@@ -11,7 +11,8 @@ from tissuedyn._data.read import columns
 from tissuedyn._data.results.labels import splits_at_a_cutoff
 from tissuedyn._data.store.entries import StaleResultError, stored, unchecked
 from tissuedyn._data.store.format import holds
-from tissuedyn._data.store.lineage import trace
+from tissuedyn._data.store.inputs import Input
+from tissuedyn._data.store.lineage import trace, with_values
 from tissuedyn._data.store.names import text_index
 from tissuedyn._data.store.update import Update, is_as_written
 
@@ -26,6 +27,14 @@ class Split(NamedTuple):
     negative: str
     positive: str
 
+    @property
+    def inputs(self) -> list[Input]:
+        """The marker and the types."""
+        return [
+            Input("intensities", "marker", self.marker, self.layer),
+            Input("cell types", "labels", self.cluster_key),
+        ]
+
 
 def write(adata: AnnData, key: str, cell_type: str, split: Split, of_type: np.ndarray, positive: np.ndarray) -> None:
     """Store the states of the cells `of_type`; other cells keep theirs."""
@@ -37,17 +46,20 @@ def write(adata: AnnData, key: str, cell_type: str, split: Split, of_type: np.nd
     codes[of_type] = np.where(positive[of_type], names.index(split.positive), names.index(split.negative))
     states = columns.Labels(codes, names).without_unused().categorical()
 
-    splits = _splits(adata, key) if key in adata.obs.columns else {}
+    earlier_splits = _splits(adata, key) if key in adata.obs.columns else {}
+    splits = {name: own for name, own in earlier_splits.items() if _still_holds(adata, key, name, own)}
     splits[cell_type] = split
+    sources = {str(source): source for own in splits.values() for source in own.inputs}
     rules = {name: own._asdict() for name, own in splits.items()}
-    lineage, _ = trace("tl.call_states", settings=rules, n_cells=adata.n_obs)
+    inputs = with_values(adata, list(sources.values()))
+    lineage, stamps = trace("tl.call_states", settings=rules, inputs=inputs, n_cells=adata.n_obs)
     summary = pd.DataFrame(
         [(" + ".join(own.marker), own.cutoff, own.negative, own.positive) for own in splits.values()],
         text_index(list(splits)),
         ["marker", "cutoff", "negative", "positive"],
     )
     update = Update(adata, [*split.marker, split.cluster_key])
-    update.cells(key, None, {key: states})
+    update.cells(key, stamps, {key: states})
     update.entry(key, "call_states", {"summary": summary}, lineage)
     update.apply()
 
@@ -55,7 +67,6 @@ def write(adata: AnnData, key: str, cell_type: str, split: Split, of_type: np.nd
 def read_summary(adata: AnnData, key: str) -> pd.DataFrame:
     """Read each type's marker, cutoff and states."""
     entry, _ = stored(adata, key, "call_states")
-    require_valid_states(adata, key)
     return entry["summary"]
 
 
@@ -76,6 +87,17 @@ def require_valid_states(adata: AnnData, key: str) -> None:
             cause = f"The intensities of {' + '.join(split.marker)} in {cell_type!r} have changed"
             error = StaleResultError.of(cause, unchecked(adata, key)[1], key)
             raise StaleResultError(f"{error} To keep the states as they are, delete uns[{key!r}].")
+
+
+def _still_holds(adata: AnnData, key: str, cell_type: str, split: Split) -> bool:
+    """Tell whether a type is still there, with a marker whose cutoff gives the states that it has."""
+    try:
+        values = columns.marker(adata, split.marker, split.layer)
+        of_type = columns.labels(adata, split.cluster_key).coded_by([cell_type]) == 0
+    except (KeyError, ValueError):
+        return False
+    state = columns.labels(adata, key).coded_by([split.negative, split.positive])
+    return bool(of_type.any()) and np.array_equal(state[of_type], values[of_type] > split.cutoff)
 
 
 def _splits(adata: AnnData, key: str) -> dict[str, Split]:

@@ -15,10 +15,11 @@ class StaleResultError(ValueError):
     """What a stored result was made from has changed."""
 
     @classmethod
-    def of(cls, cause: str, lineage: Lineage, key: str) -> "StaleResultError":
+    def of(cls, cause: str, lineage: Lineage, key: str | None) -> "StaleResultError":
         """Name the cause, and the step to run again."""
         step = lineage.step
-        return cls(f"{cause} since {step} made {key!r}. Run {step} again, and then the steps that build on it.")
+        ran = "ran" if key is None else f"made {key!r}"
+        return cls(f"{cause} since {step} {ran}. Run {step} again, and then the steps that build on it.")
 
 
 class MissingResultError(KeyError, ValueError):
@@ -57,6 +58,7 @@ def require_current(adata: AnnData, lineage: Lineage, name: str, checked: set[st
     checked = set() if checked is None else checked
     if name in checked:
         return
+    own_key = name if name in adata.uns else None  # an analysis lies within its fit
     for key, parent_id in lineage.parents.items():
         if kind_of(adata.uns.get(key)) is None:
             continue  # what is gone contradicts nothing, and a reader that needs it says so
@@ -64,11 +66,11 @@ def require_current(adata: AnnData, lineage: Lineage, name: str, checked: set[st
         require_current(adata, parent, key, checked)
         if parent.id != parent_id:
             raise StaleResultError.of(
-                f"{parent.step} has made {key!r} anew from other cells or settings", lineage, name
+                f"{parent.step} has made {key!r} anew from other cells or settings", lineage, own_key
             )
     changed = lineage.changed_inputs(adata, name)
     if changed:
-        raise StaleResultError.of(f"The {' and '.join(changed)} have changed", lineage, name)
+        raise StaleResultError.of(f"The {' and '.join(changed)} have changed", lineage, own_key)
     checked.add(name)
 
 

@@ -100,6 +100,16 @@ class Update:
         if has_stamps:
             self.drop("obsm", stamps_key(name))
 
+    def keep(self, part: str, key: str, values: Any) -> None:
+        """Set aside under a free name something of ours that the user has edited, and say so."""
+        taken = {str(name).lower() for name in getattr(self.adata, part)}
+        candidates = (f"{key}_kept_{n}" for n in count(1))
+        backup = next(name for name in candidates if name.lower() not in taken)
+        self._put(part, backup, values)
+        self._warnings.append(
+            f"{part}[{key!r}] may hold values of your own, so it is kept as {part}[{backup!r}] before it is replaced."
+        )
+
     def drop(self, part: str, key: str) -> None:
         """Remove something of ours, if it is there."""
         self._dropped[part].append(key)
@@ -151,13 +161,7 @@ class Update:
             return
         if not may_be_ours:
             raise _refusal("obs", column)
-        taken = {str(name).lower() for name in self.adata.obs.columns}
-        candidates = (f"{column}_kept_{n}" for n in count(1))
-        backup = next(name for name in candidates if name.lower() not in taken)
-        self._put("obs", backup, values.array)
-        self._warnings.append(
-            f"obs[{column!r}] may hold values of your own, so it is kept as obs[{backup!r}] before it is replaced."
-        )
+        self.keep("obs", column, values.array)
 
 
 def _refusal(part: str, key: str) -> ValueError:
