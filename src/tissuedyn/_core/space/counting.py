@@ -1,6 +1,6 @@
 """The counting kernel: cells of each label within a radius of every cell.
 
-An image's cells are sorted into bins one radius tall and a quarter wide. Each bin is then stacked with the ones
+An image's cells are sorted into bins one radius tall and half a radius wide. Each bin is then stacked with the ones
 above and below it, which makes a cell's candidates one contiguous run that is scanned without branches, so the
 loop vectorises. Each label owns a few bits of a 64-bit sum: enough for the longest run, so no lane can overflow.
 Indices are cast to unsigned integers, which spares numba its check for negative ones.
@@ -13,7 +13,7 @@ import numpy as np
 
 from tissuedyn._core.base.parallel import chunks, kernel, n_threads, threaded
 
-_REACH = 4  # bins per radius along x
+_REACH = 2  # bins per radius along x
 _WINDOW = 2 * _REACH + 1  # bins along x that can hold a cell's neighbours
 _SLACK = 1.0001  # bins are a little too large, so that rounding cannot hide a neighbour
 _VECTOR = 8  # scans run to a whole number of vectors
@@ -91,27 +91,33 @@ def _count_images(
 ) -> None:
     """Fill in the counts of the cells with ``bottom <= y < top``."""
     for image in range(len(starts) - 1):
-        # Keep the cells within a radius of the band: each is written, and overwritten unless it counts.
-        rows = np.empty(starts[image + 1] - starts[image], np.uint64)
-        n_rows = 0
-        for row in order[starts[image] : starts[image + 1]]:
-            height = xy[np.uint64(row), 1]
-            rows[np.uint64(n_rows)] = row
-            n_rows += (height >= bottom - radius * _SLACK) & (height <= top + radius * _SLACK)
-        if not n_rows:
+        rows = order[starts[image] : starts[image + 1]].view(np.uint64)
+        if bottom > -np.inf or top < np.inf:
+            rows = _between(xy, rows, bottom - radius * _SLACK, top + radius * _SLACK)
+        if not len(rows):
             continue
-        x, y, label, source, bins, stride = _sort_into_bins(xy, labels, rows[:n_rows], radius)
+        x, y, label, source, bins, stride = _sort_into_bins(xy, labels, rows, radius)
         bits = _lane_bits(bins, stride)
         labels_per_scan = _SUM_BITS // bits
         for first in range(0, counts.shape[1], labels_per_scan):
             n_lanes = min(labels_per_scan, counts.shape[1] - first)
             near_x, near_y, near_bit, stacks = _stack_bins(x, y, label, bins, stride, first, n_lanes, bits)
             sums = _scan(x, y, bins, near_x, near_y, near_bit, stacks, radius)
-            for cell in range(n_rows):
+            for cell in range(len(rows)):
                 if bottom <= y[cell] < top:
                     for lane in range(n_lanes):
                         count = (sums[cell] >> lane * bits) & ((1 << bits) - 1)
                         counts[np.uint64(source[cell]), np.uint64(first + lane)] = count
+
+
+@kernel
+def _between(xy: np.ndarray, rows: np.ndarray, low: float, high: float) -> np.ndarray:
+    kept = np.empty_like(rows)
+    size = np.uint64(0)
+    for row in rows:
+        kept[size] = row  # overwritten unless it counts, which spares a branch
+        size += np.uint64((xy[row, 1] >= low) & (xy[row, 1] <= high))
+    return kept[:size]
 
 
 @kernel

@@ -40,11 +40,17 @@ def storable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return np.array(value, dtype=object if isinstance(value[0], str) else None)
     if isinstance(value, pd.DataFrame):
-        text = [name for name, dtype in value.dtypes.items() if pd.api.types.is_string_dtype(dtype)]
-        if text:  # a writer cannot tell what an empty column of objects holds
-            value = value.astype(dict.fromkeys(text, object if len(value) else "category"))
-        return value.set_axis(text_index(value.index)) if pd.api.types.is_string_dtype(value.index) else value
+        return _storable_table(value)
     return value
+
+
+def _storable_table(table: pd.DataFrame) -> pd.DataFrame:
+    wanted = object if len(table) else "category"  # a writer cannot tell what an empty column of objects holds
+    is_text = pd.api.types.is_string_dtype
+    to_convert = [name for name, dtype in table.dtypes.items() if is_text(dtype) and dtype != wanted]
+    if to_convert:
+        table = table.astype(dict.fromkeys(to_convert, wanted))
+    return table.set_axis(text_index(table.index)) if isinstance(table.index.dtype, pd.StringDtype) else table
 
 
 def _is_nothing(value: Any) -> bool:

@@ -60,7 +60,7 @@ def column_values(column: pd.Series) -> Values:
 
 
 def _numbers(column: pd.Series) -> np.ndarray:
-    return np.asarray(column.astype(float))[:, None]
+    return np.asarray(column if column.dtype == float else column.astype(float))[:, None]
 
 
 def truths(values: np.ndarray) -> Coded:

@@ -150,7 +150,8 @@ class Update:
     ) -> None:
         """See that no value of the user's in a column is lost, and mark those that stay in its `new` stamps."""
         values = columns.column(self.adata, column)
-        present = new if values.array.equals(replacement.array) else _value_stamps(values)
+        is_unchanged = isinstance(values.dtype, pd.CategoricalDtype) and values.array.equals(replacement.array)
+        present = new if is_unchanged else _value_stamps(values)
         if written is None:
             written = np.full(len(present), _NOT_OURS)
         theirs = _users_values(values, present, written)
