@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from tissuedyn._analyses.tables import every_combination
+from tissuedyn._core.base.grouping import at_most
 from tissuedyn._core.base.scales import raw_counts
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.inference import resampling
-from tissuedyn._core.inference.forecasts import MeanForecast, at_most, forecast_names
+from tissuedyn._core.inference.forecasts import MeanForecast, forecast_names
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.support import find_points
 from tissuedyn._data import checks

@@ -46,7 +46,7 @@ class Sweeps(NamedTuple):
         present = counted.present_types()
         others = [name for name in commonest_first if name in present and name not in stored.layout.types]
         return cls(
-            radius=[factor * stored.params.radius for factor in _RADIUS_FACTORS] if _is_whole(stored) else [],
+            radius=[factor * stored.params.radius for factor in _RADIUS_FACTORS] if _has_whole_images(stored) else [],
             threshold=list(_THRESHOLDS) if labels.can_repeat(stored.adata, stored.params.division_key) else [],
             death=list(DEATH_FACTORS),
             covariates=others[:_MOST_COVARIATES],
@@ -82,7 +82,7 @@ class _Refit(NamedTuple):
 def sensitivity(stored: StoredFit, sweeps: Sweeps, n_jobs: int | None, progress: str | None) -> dict[str, Any]:
     """Compute the tables of ``tl.sensitivity``."""
     counted = stored.neighborhoods
-    if sweeps.radius and not _is_whole(stored):
+    if sweeps.radius and not _has_whole_images(stored):
         raise ValueError(
             "Some cells were dropped since tl.neighborhoods counted them, so another radius would miss neighbours. "
             "Fit the whole images and choose the cells with mask_obs, or run tl.neighborhoods again."
@@ -97,7 +97,7 @@ def sensitivity(stored: StoredFit, sweeps: Sweeps, n_jobs: int | None, progress:
     }
 
 
-def _is_whole(stored: StoredFit) -> bool:
+def _has_whole_images(stored: StoredFit) -> bool:
     """Tell whether the images still have all the cells that were counted."""
     counted = stored.neighborhoods
     return not counted.thinned(counted.usable_images(), counted.layout.types)

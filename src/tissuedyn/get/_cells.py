@@ -8,7 +8,6 @@ import pandas as pd
 from tissuedyn._data import checks
 from tissuedyn._data.read import containers
 from tissuedyn._data.read.containers import Data
-from tissuedyn._data.results import labels, states
 from tissuedyn._data.results.neighborhoods import Neighborhoods
 from tissuedyn._data.store.entries import stored
 from tissuedyn.get._common import pick, reader_docs
@@ -36,9 +35,8 @@ def call_divisions(
     >>> td.get.call_divisions(adata).columns.tolist()
     ['cutoff', 'n_cells', 'n_positive']
     """
-    adata = containers.table(data, table_key)
-    _, summary = labels.read_call(adata, key)
-    return pick({"summary": summary}, table).rename_axis("cell_type").copy()
+    result, _ = stored(containers.table(data, table_key), key, "call_divisions")
+    return pick(result, table).rename_axis("cell_type").copy()
 
 
 @reader_docs
@@ -65,8 +63,8 @@ def call_states(
     >>> td.get.call_states(adata)["positive"].tolist()
     ['SMA+']
     """
-    summary = states.read_summary(containers.table(data, table_key), key)
-    return pick({"summary": summary}, table).rename_axis("cell_type").copy()
+    result, _ = stored(containers.table(data, table_key), key, "call_states")
+    return pick(result, table).rename_axis("cell_type").copy()
 
 
 @reader_docs

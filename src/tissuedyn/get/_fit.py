@@ -94,8 +94,7 @@ def coefficients(
 
 
 def _fit_table(fit: StoredFit, table: str, what: str) -> pd.DataFrame:
-    checks.require_option(table, [table_name(kind, what) for kind in RATE_KINDS], "table")
-    if table not in fit.entry:
-        remedy = "Fit with death=<column>" if table.startswith("death") else "Count with state_key and fit again"
-        raise ValueError(f"This fit has no {table!r}. {remedy}.")
+    kind_of_table = {table_name(kind, what): kind for kind in RATE_KINDS}
+    checks.require_option(table, list(kind_of_table), "table")
+    fit.require_rate(kind_of_table[table])
     return fit.entry[table]

@@ -41,9 +41,10 @@ def lineage(data: Data, *, table_key: str | None = None) -> pd.DataFrame:
     2          osdr             tl.fit     ok
     """
     adata = containers.table(data, table_key)
+    checked: set[str] = set()
 
     def open_analysis(key: str, name: str) -> None:
-        StoredFit.read(adata, key).analysis(name)
+        StoredFit.read(adata, key, checked).analysis(name)
 
     rows = []
     for key in adata.uns:
@@ -55,7 +56,7 @@ def lineage(data: Data, *, table_key: str | None = None) -> pd.DataFrame:
         except StaleResultError as error:  # too little of it is left to say more
             rows.append({"key": key, "step": f"tl.{kind}", "status": str(error)})
             continue
-        rows.append(_row(key, own, partial(stored, adata, key, kind)))
+        rows.append(_row(key, own, partial(stored, adata, key, kind, checked)))
         for name, record in entry.get("analysis_lineage", {}).items():
             rows.append(_row(key, Lineage.from_entry(record), partial(open_analysis, key, name), of_fit=True))
     return pd.DataFrame(rows, columns=_COLUMNS, dtype=object)

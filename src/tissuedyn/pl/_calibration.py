@@ -12,7 +12,7 @@ from tissuedyn._analyses import heldout
 from tissuedyn._core.model.evidence import ALPHA
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
-from tissuedyn._model.parts import dynamics_of, rate_test
+from tissuedyn._model.parts import rate_test
 from tissuedyn.pl._common import figure, style, text
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
@@ -55,9 +55,7 @@ def calibration(
     """
     checks.require_option(rate, ("division", "death", "state"), "rate")
     source, fit = Source.fitted(data, key, table_key)
-    if dynamics_of(source.model).rate_of(rate) is None:
-        remedy = "Fit with death=<column>" if rate == "death" else "Count with state_key and fit again"
-        raise ValueError(f"This fit has no {rate} regression. {remedy}.")
+    fit.require_rate(rate)
     table = source.optional("calibration")
     if table is None:
         table = heldout.calibration(fit, None, np.random.default_rng(0), None)

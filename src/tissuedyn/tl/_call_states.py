@@ -80,13 +80,13 @@ def call_states(
         checks.refuse_given("cutoff takes the place of the rule", "leave out cutoff", **given)
         cutoff = checks.number(cutoff, "cutoff", low=-np.inf)
 
-    positive = values > cutoff
+    positive = values[of_type] > cutoff
     if np.isnan(values[of_type]).any():
         raise ValueError(f"Some cells of {cell_type!r} have no value of {marker!r}. Drop them, or use another marker.")
-    if positive[of_type].all() or not positive[of_type].any():
+    if positive.all() or not positive.any():
         raise ValueError(f"Every cell of {cell_type!r} lies on one side of the cutoff. Choose another with cutoff=.")
     split = states.Split(markers, layer, cluster_key, cutoff, negative_name, positive_name)
-    states.write(adata, key_added, cell_type, split, of_type, positive)
+    states.write(adata, key_added, cell_type, split, of_type, values)
     return data if copy else None
 
 

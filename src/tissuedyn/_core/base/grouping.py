@@ -3,6 +3,8 @@
 Kernels index with unsigned integers, which spares numba its check for negative indices.
 """
 
+import math
+
 import numpy as np
 
 from tissuedyn._core.base.parallel import kernel
@@ -47,6 +49,11 @@ def _count_codes(codes: np.ndarray, sizes: np.ndarray) -> None:
     for code in codes:
         if code >= 0:
             sizes[np.uint32(code)] += 1
+
+
+def at_most(rows: np.ndarray, n_rows: int) -> np.ndarray:
+    """Thin rows evenly, where more would cost time and say nothing new."""
+    return rows[:: math.ceil(len(rows) / n_rows)]
 
 
 def run_starts(values: np.ndarray) -> np.ndarray:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tissuedyn._core.base.grouping import at_most
 from tissuedyn._core.fit.all_rates import Fit
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.inference import resampling
-from tissuedyn._core.inference.forecasts import at_most
 from tissuedyn._core.model import fixed_points
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence

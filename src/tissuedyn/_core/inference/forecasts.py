@@ -25,11 +25,6 @@ def spaced_times(n_steps: int) -> np.ndarray:
     return np.unique(np.linspace(0, n_steps, _N_TIMES).round().astype(int))
 
 
-def at_most(starts: np.ndarray, n_starts: int) -> np.ndarray:
-    """Thin starts evenly, where more would cost time and say nothing new."""
-    return starts[:: -(-len(starts) // n_starts)]
-
-
 @dataclass(frozen=True, eq=False)
 class MeanForecast:
     """Forecasts from the same starts for any model."""

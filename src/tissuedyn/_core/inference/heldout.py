@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tissuedyn._core.base.grouping import run_starts
+from tissuedyn._core.base.grouping import at_most, run_starts
 from tissuedyn._core.fit.all_rates import Fit
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.inference.resampling import refit
@@ -74,7 +74,7 @@ def predictions(cohort: Cohort, fit: Fit, n_jobs: int | None) -> Iterator[Predic
     for kind, population, rows, labels in _labelled_cells(cohort, fit):
         if not len(rows):
             continue
-        sample = rows[:: -(-len(rows) // _LEVEL_SAMPLE)]
+        sample = at_most(rows, _LEVEL_SAMPLE)
         every_member = np.repeat(np.arange(n_folds), len(sample))
         on_sample = _label_chances(cohort, models, kind, population, np.tile(sample, n_folds), every_member)
         levels = on_sample.reshape(n_folds, -1).mean(axis=1) + _TINY

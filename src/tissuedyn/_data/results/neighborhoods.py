@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -146,13 +146,9 @@ class Neighborhoods:
     outlines: Outlines
 
     @classmethod
-    def read(cls, adata: AnnData, key: str) -> "Neighborhoods":
+    def read(cls, adata: AnnData, key: str, checked: set[str] | None = None) -> "Neighborhoods":
         """Open them, if they are still valid."""
-        return cls.of(adata, key, *stored(adata, key, "neighborhoods"))
-
-    @classmethod
-    def of(cls, adata: AnnData, key: str, entry: Any, lineage: Lineage) -> "Neighborhoods":
-        """Open an entry whose lineage has been checked."""
+        entry, lineage = stored(adata, key, "neighborhoods", checked)
         if "images" not in entry:
             raise StaleResultError.of("Cohorts were joined", lineage, key)
         neighborhoods = cls(

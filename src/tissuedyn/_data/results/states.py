@@ -9,10 +9,10 @@ from anndata import AnnData
 
 from tissuedyn._data.read import columns
 from tissuedyn._data.results.labels import splits_at_a_cutoff
-from tissuedyn._data.store.entries import StaleResultError, stored, unchecked
+from tissuedyn._data.store.entries import StaleResultError, unchecked
 from tissuedyn._data.store.format import holds
 from tissuedyn._data.store.inputs import Input
-from tissuedyn._data.store.lineage import trace, with_values
+from tissuedyn._data.store.lineage import trace
 from tissuedyn._data.store.names import text_index
 from tissuedyn._data.store.update import Update, is_as_written
 
@@ -36,14 +36,14 @@ class Split(NamedTuple):
         ]
 
 
-def write(adata: AnnData, key: str, cell_type: str, split: Split, of_type: np.ndarray, positive: np.ndarray) -> None:
-    """Store the states of the cells `of_type`; other cells keep theirs."""
+def write(adata: AnnData, key: str, cell_type: str, split: Split, of_type: np.ndarray, values: np.ndarray) -> None:
+    """Store the states that their marker's `values` give the cells `of_type`; other cells keep theirs."""
     earlier = columns.Labels(np.full(adata.n_obs, -1, np.int32), [])
     if key in adata.obs.columns:
         earlier = columns.labels(adata, key)
     names = list(dict.fromkeys([*earlier.names, split.negative, split.positive]))
     codes = earlier.codes.copy()
-    codes[of_type] = np.where(positive[of_type], names.index(split.positive), names.index(split.negative))
+    codes[of_type] = np.where(values[of_type] > split.cutoff, names.index(split.positive), names.index(split.negative))
     states = columns.Labels(codes, names).without_unused().categorical()
 
     earlier_splits = _splits(adata, key) if key in adata.obs.columns else {}
@@ -51,7 +51,8 @@ def write(adata: AnnData, key: str, cell_type: str, split: Split, of_type: np.nd
     splits[cell_type] = split
     sources = {str(source): source for own in splits.values() for source in own.inputs}
     rules = {name: own._asdict() for name, own in splits.items()}
-    inputs = with_values(adata, list(sources.values()))
+    marker, _ = split.inputs
+    inputs = [(source, values[:, None] if source == marker else source.read(adata)) for source in sources.values()]
     lineage, stamps = trace("tl.call_states", settings=rules, inputs=inputs, n_cells=adata.n_obs)
     summary = pd.DataFrame(
         [(" + ".join(own.marker), own.cutoff, own.negative, own.positive) for own in splits.values()],
@@ -62,12 +63,6 @@ def write(adata: AnnData, key: str, cell_type: str, split: Split, of_type: np.nd
     update.cells(key, stamps, {key: states})
     update.entry(key, "call_states", {"summary": summary}, lineage)
     update.apply()
-
-
-def read_summary(adata: AnnData, key: str) -> pd.DataFrame:
-    """Read each type's marker, cutoff and states."""
-    entry, _ = stored(adata, key, "call_states")
-    return entry["summary"]
 
 
 def require_valid_states(adata: AnnData, key: str) -> None:

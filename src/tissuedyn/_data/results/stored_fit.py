@@ -23,7 +23,7 @@ from tissuedyn._data.results.fits import rate_columns
 from tissuedyn._data.results.neighborhoods import Neighborhoods
 from tissuedyn._data.store import entries
 from tissuedyn._data.store.entries import MissingResultError, StaleResultError
-from tissuedyn._data.store.format import holds, plain
+from tissuedyn._data.store.format import plain
 from tissuedyn._data.store.inputs import Input
 from tissuedyn._data.store.lineage import UNKNOWN, Lineage, trace, with_values
 from tissuedyn._data.store.update import Update
@@ -65,16 +65,19 @@ class StoredFit:
         """The model's form, which every refit keeps."""
         return self.params.settings(self.layout)
 
+    def require_rate(self, kind: str) -> None:
+        """Refuse to go on if death, or the states, were not fitted to the neighbourhood."""
+        if self.dynamics.rate_of(kind) is None:
+            remedy = "Fit with death=<column>" if kind == "death" else "Count with state_key and fit again"
+            raise ValueError(f"This fit has no {kind} regression. {remedy}.")
+
     def _stale(self, cause: str) -> StaleResultError:
         return StaleResultError.of(cause, self.lineage, self.key)
 
     @cached_property
     def neighborhoods(self) -> Neighborhoods:
         """The neighbourhoods that were fitted."""
-        key = self.params.neighborhood_key
-        if key in self.lineage.parents and holds(self.adata, key, "neighborhoods"):  # checked along with the fit
-            return Neighborhoods.of(self.adata, key, *entries.unchecked(self.adata, key))
-        neighborhoods = Neighborhoods.read(self.adata, key)
+        neighborhoods = Neighborhoods.read(self.adata, self.params.neighborhood_key, self._checked)
         if self.lineage.id == UNKNOWN:
             self._check_without_lineage(neighborhoods)
         return neighborhoods
