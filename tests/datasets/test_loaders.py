@@ -14,7 +14,7 @@ import pooch
 import pytest
 from synthetic_files import write_danenberg, write_moldoveanu, write_wang
 
-from tissuedyn._core.labels.cutoffs import noise_level
+from tissuedyn._core.labels.background import background_of
 from tissuedyn.datasets import (
     _danenberg,
     _moldoveanu,
@@ -141,7 +141,7 @@ def test_danenberg_follows_the_papers_steps(files, danenberg):
     raw["cell_type"] = raw["phenotype"].map(type_of(_danenberg))
     raw = raw.dropna()
     cutoffs = brute_force_cutoffs(raw["Ki-67"], raw["cell_type"], 0.5)
-    pd1_cutoff = brute_force_cutoffs(raw["PD-1"], raw["cell_type"], noise_level(raw["PD-1"].to_numpy()))["T"]
+    pd1_cutoff = brute_force_cutoffs(raw["PD-1"], raw["cell_type"], background_of(raw["PD-1"].to_numpy()).noise)["T"]
     raw = raw[raw["metabric_id"] != "MB-0340"]
 
     obs = danenberg.obs

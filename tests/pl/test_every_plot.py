@@ -23,7 +23,9 @@ def test_labels_show_as_typed_and_whole_and_nothing_changes(name):
     assert_nothing_is_cut_off(figure)
     shown = [text for text in figure.findobj(Text) if text.get_visible()]
     assert not any(text.get_parse_math() for text in shown if "$" in text.get_text())
-    assert name == "outliers" or any(A in text.get_text() or GROUPS[1] in text.get_text() for text in shown)
+    assert name in ("outliers", "quality") or any(
+        A in text.get_text() or GROUPS[1] in text.get_text() for text in shown
+    )
     assert pickle.dumps((adata.uns["osdr"], list(adata.uns), list(adata.obs))) == before
     assert dict(mpl.rcParams) == settings
 

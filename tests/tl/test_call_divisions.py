@@ -91,7 +91,6 @@ def test_a_cell_without_a_type_does_not_join_the_last_one():
         (lambda n: np.append(np.arange(n), -np.inf), "infinite"),
         (lambda n: np.random.default_rng(0).normal(0, 1, n), "looks transformed"),
         (lambda n: np.random.default_rng(0).normal(8, 1, n), "looks transformed"),
-        (lambda n: np.random.default_rng(0).lognormal(4 * (np.arange(n) % 4 > 0), 0.4), "most cells are positive"),
     ],
 )
 def test_unusable_markers_are_refused(values, message):

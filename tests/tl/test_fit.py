@@ -1,5 +1,7 @@
 """tl.fit."""
 
+from contextlib import nullcontext
+
 import anndata as ad
 import numpy as np
 import pandas as pd
@@ -222,7 +224,8 @@ def test_degenerate_data_get_a_status(fault, status, penalty):
         options = {"mask_obs": ~is_b}
     elif fault == "many terms":
         options = {"degree": 5, "mask_obs": np.arange(adata.n_obs) % 3 == 0}
-    td.tl.fit(adata, ["A", "B"], penalty=penalty, **options)
+    with pytest.warns(UserWarning, match="merely encode") if fault == "all divide" else nullcontext():
+        td.tl.fit(adata, ["A", "B"], penalty=penalty, **options)
     assert status in adata.uns["osdr"]["summary"].loc["B", "status"]
     division = td.Model.from_adata(adata).division(adata.obsm["neighborhood"].to_numpy())
     assert ((division >= 0) & (division <= 1)).all()

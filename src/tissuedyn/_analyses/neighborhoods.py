@@ -11,7 +11,10 @@ from tissuedyn._core.space.outlines import enclose
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns, geometry, graphs, populations, spatialdata
 from tissuedyn._data.read.containers import ANNOTATION, Data
+from tissuedyn._data.results.calls import Geometry
 from tissuedyn._data.results.neighborhoods import Counted, Params, inside
+from tissuedyn._data.results.placing import place_calls
+from tissuedyn._data.store.update import Update
 
 
 def neighborhoods(
@@ -28,9 +31,8 @@ def neighborhoods(
     """Compute the result of ``tl.neighborhoods`` for the table `adata` of `data`."""
     if not adata.n_obs:
         raise ValueError("The data have no cells. Check how they were subset.")
-    layout, population = populations.read(adata, params.cluster_key, params.state_key)
-    n_counts = adata.n_obs * len(layout.populations)
-    checks.within_limit(n_counts, checks.MAX_VALUES, "counts", "Merge rare types, or analyse a subset of the images.")
+    types = populations.cell_types(adata, params.cluster_key)
+    _require_room(adata, len(types.names))
 
     images = columns.complete_labels(adata, params.library_key, "image")
     order, starts = group_rows(images.codes, len(images.names))
@@ -62,6 +64,12 @@ def neighborhoods(
         geometry.report_outside(image < 0)
     params = params._replace(tissue="polygons" if is_drawn else tissue)
 
+    calls = Update(adata)
+    new_states = place_calls(calls, Geometry(key, images, xy, types.codes, n_jobs))
+    states = None if params.state_key is None else new_states.get(params.state_key)
+    layout, population = populations.read(adata, types, params.state_key, states)
+    _require_room(adata, len(layout.populations))
+
     snapshot = Snapshot(layout, xy, population, image, outlines)
     if params.connectivity_key is None:
         counts = count(snapshot, params.radius, n_jobs)
@@ -69,4 +77,9 @@ def neighborhoods(
         counts = graphs.count(adata, params.connectivity_key, snapshot, images.codes, params.radius, n_jobs)
     geometry.refuse_lonely_cells(counts, params.radius)
     correct_edges(counts, snapshot, params.radius, params.edge, n_jobs)
-    return Counted(params, snapshot, counts, images.names, units, centroids)
+    return Counted(params, snapshot, counts, images.names, units, centroids, calls, states)
+
+
+def _require_room(adata: AnnData, n_columns: int) -> None:
+    remedy = "Merge rare types, or analyse a subset of the images."
+    checks.within_limit(adata.n_obs * n_columns, checks.MAX_VALUES, "counts", remedy)

@@ -114,12 +114,10 @@ def _variants(stored: StoredFit, sweeps: Sweeps) -> Iterator[_Variant]:
                 f"obs[{stored.params.division_key!r}] was edited after tl.call_divisions, and another threshold "
                 "would undo that. Leave threshold out, or drop cells with mask_obs in place of the edit."
             )
-        call, _ = labels.read_call(stored.adata, stored.params.division_key)
-        values, types = call.read(stored.adata)
+        called = labels.read_call(stored.adata, stored.params.division_key)
         for value in sweeps.threshold:
             threshold = checks.number(value, "threshold")
-            _, dividing = call._replace(threshold=threshold).apply(values, types)
-            yield _Variant("threshold", f"{threshold:g}", {"dividing": dividing})
+            yield _Variant("threshold", f"{threshold:g}", {"dividing": called.above(threshold)})
     for value in sweeps.death:
         factor = checks.number(value, "death", strict=True)
         yield _Variant("death", f"{factor:g}", death_factor=factor)

@@ -78,7 +78,7 @@ def known_names(names: Any, valid: Sequence[str], what: str) -> list[str]:
 
 def require_option(value: Any, options: Sequence[Any], name: str) -> None:
     """Refuse a value that is not one of a parameter's options."""
-    if not isinstance(value, str | None) or value not in options:
+    if not isinstance(value, str | bool | np.bool_ | None) or value not in options:
         raise ValueError(f"{name} must be one of {list(options)}, not {value!r}.")
 
 

@@ -11,6 +11,10 @@ SHARED = {
     "data": "data\n    An AnnData or a SpatialData.",
     "fitted": "data\n    An AnnData or a SpatialData on which :func:`tissuedyn.tl.fit` has run.",
     "fitted_or_model": "data\n    Fitted data, or a :class:`~tissuedyn.Model`.",
+    "counted": "data\n    An AnnData or a SpatialData on which :func:`tissuedyn.tl.neighborhoods` has run.",
+    "labels": "key\n    Labels or states that were called, or a true-or-false column of your own in ``obs``.\n"
+    "cell_type\n    The one type to look at; for states, the type that was split.\n"
+    "neighborhood_key\n    The neighbourhoods, which know the images.",
     "key": "key\n    The fit.",
     "hold": "hold\n    Types to keep at constant densities, in cells per neighbourhood. Covariates are always held,\n"
     "    by default at their median.",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
+from tissuedyn._core.base.layout import RATE_KINDS
 from tissuedyn._core.model.evidence import ALPHA
 from tissuedyn._data.store.names import with_own_labels
 
@@ -32,6 +33,7 @@ def caveats_of(model: "Model", about: Iterable[str] | None = None, *, uses_death
     layout = model._dynamics.layout
     types = set(model.cell_types if about is None else map(layout.type_name, about))
     caveats = _weak_types(model, [i for i, name in enumerate(layout.modelled) if name in types])
+    caveats += _faulty_labels(model)
     if uses_death:
         caveats += _assumed_death(model)
     return caveats + _weak_checks(model)
@@ -122,6 +124,28 @@ def _weak_types(model: "Model", cell_types: list[int]) -> list[Caveat]:
         listed = _listed(no_gain, len(cell_types))
         text = f"No better than a constant rate in held-out {evidence.unit}: {listed}."
         caveats.append(Caveat(text, f"no held-out gain for {listed}", is_alert=True))
+    return caveats
+
+
+def _faulty_labels(model: "Model") -> list[Caveat]:
+    """Warn of labels that can make an effect by themselves."""
+    if model._evidence is None:
+        return []
+    contact_excess, marker_types = model._evidence.label_faults
+    caveats = [
+        Caveat(
+            f"The {kind} labels have a contact excess of {excess:.2f}: their marker seems to bleed between touching "
+            "cells, which looks like an effect of the neighbours.",
+            f"{kind} labels bleed (contact excess {excess:.2f})",
+            is_alert=True,
+        )
+        for kind, excess in zip(RATE_KINDS, contact_excess, strict=True)
+        if not np.isnan(excess)
+    ]
+    if marker_types:
+        listed = ", ".join(marker_types[:_MAX_NAMED])
+        text = f"These cell types merely encode the marker, and hold other types' positive cells: {listed}."
+        caveats.append(Caveat(text, f"types encode the marker: {listed}", is_alert=True))
     return caveats
 
 

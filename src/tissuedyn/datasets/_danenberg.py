@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn._core.labels.cutoffs import noise_level
+from tissuedyn._core.labels.background import background_of
 from tissuedyn.datasets import _preparation, _tables
 from tissuedyn.datasets._download import File, fetch, locate
 
@@ -136,8 +136,7 @@ def danenberg2022(
 def _t_states(pd1: pd.Series, cell_type: pd.Series) -> pd.Series:
     """Call each T cell PD1- or PD1+; other cells get no state."""
     is_t = cell_type == "T"
-    # T cells are a minority, so the noise level of all types reflects negative cells.
-    noise = noise_level(pd1[cell_type.notna()].to_numpy()) if is_t.any() else 0.0
+    noise = background_of(pd1[cell_type.notna()].to_numpy(float)).noise if is_t.any() else 0.0
     positive, _ = _preparation.call_positive(pd1, cell_type, noise)
     codes = positive.astype(int).where(is_t, -1)
     return pd.Series(pd.Categorical.from_codes(codes, ["PD1-", "PD1+"]), index=pd1.index)

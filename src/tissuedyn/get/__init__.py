@@ -7,6 +7,7 @@ from tissuedyn.get._forecasts import bifurcation, fates, fixed_points, patient_t
 from tissuedyn.get._groups import compare, enriched_rates, predict_group
 from tissuedyn.get._lineage import lineage
 from tissuedyn.get._maps import division_map, fokker_planck
+from tissuedyn.get._quality import quality
 
 __all__ = [
     "bifurcation",
@@ -29,6 +30,7 @@ __all__ = [
     "outliers",
     "patient_table",
     "predict_group",
+    "quality",
     "sensitivity",
     "summary",
     "trajectories",

@@ -28,12 +28,13 @@ def call_divisions(
 
     Returns
     -------
-    A row per ``cell_type``: the ``cutoff``, ``n_cells`` and ``n_positive``.
+    A row per ``cell_type``: the ``cutoff`` in a usual image, ``n_cells``, ``n_positive``, and whether the type merely
+    ``encodes_marker``. :func:`quality` has each image's cutoff.
 
     Examples
     --------
     >>> td.get.call_divisions(adata).columns.tolist()
-    ['cutoff', 'n_cells', 'n_positive']
+    ['cutoff', 'n_cells', 'n_positive', 'encodes_marker']
     """
     result, _ = stored(containers.table(data, table_key), key, "call_divisions")
     return pick(result, table).rename_axis("cell_type").copy()
@@ -54,8 +55,8 @@ def call_states(
 
     Returns
     -------
-    A row per ``cell_type`` that was split: the ``marker``, its ``cutoff``, and the ``negative`` and ``positive``
-    state.
+    A row per ``cell_type`` that was split: the ``marker``, its ``cutoff`` in a usual image, and the ``negative`` and
+    ``positive`` state. :func:`quality` has each image's cutoff.
 
     Examples
     --------

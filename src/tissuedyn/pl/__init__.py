@@ -20,6 +20,7 @@ from tissuedyn.pl._outliers import outliers
 from tissuedyn.pl._patient_table import patient_table
 from tissuedyn.pl._phase_portrait import phase_portrait
 from tissuedyn.pl._predict_group import predict_group
+from tissuedyn.pl._quality import quality
 from tissuedyn.pl._sensitivity import sensitivity
 from tissuedyn.pl._tissue import tissue
 from tissuedyn.pl._trajectories import trajectories
@@ -45,6 +46,7 @@ __all__ = [
     "patient_table",
     "phase_portrait",
     "predict_group",
+    "quality",
     "sensitivity",
     "tissue",
     "trajectories",

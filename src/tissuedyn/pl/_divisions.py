@@ -1,12 +1,15 @@
 """The marker behind the division labels."""
 
 import numpy as np
+from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from tissuedyn._data.read.containers import Data, table
+from tissuedyn._data.read.lazy import in_memory
 from tissuedyn._data.results import palettes
-from tissuedyn._data.results.labels import read_call
+from tissuedyn._data.results.marked import read_marked
+from tissuedyn._data.store.format import holds
 from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
@@ -19,18 +22,29 @@ _MAX_FINE_RANGE = 300  # highest intensity over the linear width, up to which tw
 
 
 @plot_docs
-def divisions(data: Data, *, key: str = "dividing", table_key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw each type's marker intensities with the noise level and the cutoff above which a cell divides.
+def divisions(
+    data: Data,
+    *,
+    key: str = "dividing",
+    cell_type: str | None = None,
+    table_key: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each type's marker intensities with the noise level and the cutoff above which a cell is positive.
 
     Heights are the logarithm of the number of cells, so that a few bright cells show beside the background. The
-    intensity axis is linear up to about the noise level, and logarithmic beyond.
+    intensity axis is linear up to about the noise level, and logarithmic beyond. Where images have their own
+    levels, or bleed was taken out, the intensities are those that the cells would have in a usual image without bleed.
 
     Parameters
     ----------
     data
-        An AnnData or a SpatialData on which :func:`tissuedyn.tl.call_divisions` has run.
+        An AnnData or a SpatialData on which :func:`tissuedyn.tl.call_divisions` or
+        :func:`tissuedyn.tl.call_states` has run.
     key
-        The labels.
+        The labels, or the states.
+    cell_type
+        The one type to draw; for states, the type that was split.
     {table_key}
     {ax}
 
@@ -44,15 +58,16 @@ def divisions(data: Data, *, key: str = "dividing", table_key: str | None = None
     'Ki67 (intensity)'
     """
     adata = table(data, table_key)
-    call, summary = read_call(adata, key)
-    values, types = call.read(adata)
+    called, cell_type = read_marked(adata, key, cell_type)
+    call, values, types = called.call, called.on_one_scale(), called.types
     measured = np.isfinite(values)
-    names = [name for name in summary.index if name in types.present()]
+    names = [name for name in types.present() if cell_type in (None, name)]
     if not names or not measured.any():
         raise ValueError(f"No cell has a type and a value that {key!r} was called on. Run tl.call_divisions again.")
     values = values[measured]
     row = types.coded_by(names)[measured]
-    cutoffs = summary["cutoff"][names].to_numpy()
+    cutoffs = called.cutoffs[names].to_numpy()
+    positive = called.positive[measured]
     linear_width = _linear_width(values, call.noise)
     edges = _bin_edges([values.min(), values.max(), call.noise, *cutoffs[np.isfinite(cutoffs)]], linear_width)
     colors = palettes.colors(adata, call.cluster_key)
@@ -64,20 +79,27 @@ def divisions(data: Data, *, key: str = "dividing", table_key: str | None = None
         for i, (name, cutoff) in enumerate(zip(names, cutoffs, strict=True)):
             own = values[row == i]
             _draw_histogram(ax, i, own, edges, cutoff, colors[name], name)
-            share_dividing = (own > cutoff).sum() / max(len(own), 1)
-            labels.append(f"{name}{separator}{share_dividing:.1%} of {len(own):,}")
+            share = positive[row == i].sum() / max(len(own), 1)
+            labels.append(f"{name}{separator}{share:.1%} of {len(own):,}")
         entries = [
             ax.axvline(call.noise, color=style.INK, linestyle="--", linewidth=0.8, label="Noise level"),
             legend_entry("Cutoff", color=style.INK, linewidth=1.3),
-            Patch(color="#555555", label=f"Called {key}"),
+            Patch(color="#555555", label="Positive" if holds(adata, key, "call_states") else f"Called {key}"),
         ]
         _intensity_axis(ax, linear_width, min(edges[0], 0), edges[-1])
         style.name_ticks(ax.yaxis, labels)
         ax.set_ylim(len(names) - 0.5, -0.5)
-        style.label(ax, f"{' + '.join(call.marker)} (intensity)")
+        style.label(ax, f"{' + '.join(call.marker)} ({'corrected ' if called.is_corrected else ''}intensity)")
         legend(ax, entries)
-        notes(ax, ["Heights: number of cells, on a log scale for each type."])
+        notes(ax, ["Heights: number of cells, on a log scale for each type."], _alerts(adata, key, names))
     return ax
+
+
+def _alerts(adata: AnnData, key: str, names: list[str]) -> list[str]:
+    """Name the drawn types that merely encode the marker."""
+    encodes = in_memory(adata.uns[key]["summary"]).get("encodes_marker")
+    found = [] if encodes is None else [name for name in names if encodes[name]]
+    return [f"These types merely encode the marker: {', '.join(found)}."] if found else []
 
 
 def _linear_width(values: np.ndarray, noise: float) -> float:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from tissuedyn._data import checks
-from tissuedyn._data.read import columns
 from tissuedyn._data.read.containers import Data, writable
-from tissuedyn._data.results import labels
-from tissuedyn._data.store.update import check_key
+from tissuedyn._data.results import labels, marker_types
+from tissuedyn._data.results.calls import new_call
+from tissuedyn._data.results.placing import known_geometry
+from tissuedyn._data.store.update import Update, check_key
 from tissuedyn.tl._docs import analysis_docs
 
 
@@ -18,8 +18,11 @@ def call_divisions(
     *,
     cluster_key: str | None,
     layer: str | None = None,
+    use_raw: bool | None = None,
     noise: float | Literal["auto"] = "auto",
     threshold: float = 0.5,
+    per_image: bool | None = None,
+    bleed: bool | None = None,
     key_added: str = "dividing",
     table_key: str | None = None,
     copy: bool = False,
@@ -28,6 +31,9 @@ def call_divisions(
 
     A cell divides if its value exceeds ``noise + threshold * sd``, where `sd` is the standard deviation of its
     type's values above the noise. With another `key_added`, the same rule labels death.
+
+    Each image's own levels, and the bleed between touching cells, need the images and positions. If
+    :func:`neighborhoods` has not run yet, it finishes the labels when it does.
 
     Parameters
     ----------
@@ -43,8 +49,9 @@ def call_divisions(
 
     Returns
     -------
-    Writes the boolean ``obs[key_added]``, missing where the marker is, and each type's cutoff to
-    ``uns[key_added]``, which :func:`tissuedyn.get.call_divisions` reads. A column of your own is never replaced.
+    Writes the boolean ``obs[key_added]``, missing where the marker is; the values behind it to
+    ``obsm[f"{key_added}_marker"]``; and the cutoffs to ``uns[key_added]``. Read those with
+    :func:`tissuedyn.get.call_divisions` and :func:`tissuedyn.get.quality`. A column of your own is never replaced.
 
     Examples
     --------
@@ -54,10 +61,19 @@ def call_divisions(
     """
     data, adata = writable(data, table_key, copy=copy)
     check_key(adata, key_added, "call_divisions")
-    names = labels.marker_names(marker)
-    types = columns.few_labels(adata, cluster_key, "cell types")
-    values = columns.marker(adata, names, layer)
-    level = labels.noise_level(adata, values, names, layer, noise)
-    call = labels.Call(names, level, checks.number(threshold, "threshold"), cluster_key, layer)
-    labels.write_call(adata, key_added, call, values, types)
+    called = new_call(
+        adata,
+        marker,
+        cluster_key,
+        layer=layer,
+        use_raw=use_raw,
+        noise=noise,
+        threshold=threshold,
+        per_image=per_image,
+        bleed=bleed,
+    ).place(known_geometry(adata))
+    update = Update(adata, [*called.call.marker, cluster_key])
+    summary = labels.stage(update, key_added, called)
+    marker_types.report(summary.index[summary["encodes_marker"]], called.call.marker)
+    update.apply()
     return data if copy else None

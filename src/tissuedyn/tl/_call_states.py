@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 
 from tissuedyn._data import checks
-from tissuedyn._data.read import columns
 from tissuedyn._data.read.containers import Data, writable
-from tissuedyn._data.results import labels, states
-from tissuedyn._data.store.update import check_key
+from tissuedyn._data.results import states
+from tissuedyn._data.results.calls import new_call
+from tissuedyn._data.results.placing import known_geometry
+from tissuedyn._data.store.update import Update, check_key
 from tissuedyn.tl._docs import analysis_docs
 
 _DEFAULT_THRESHOLD = 0.5
@@ -25,13 +26,18 @@ def call_states(
     cutoff: float | None = None,
     names: tuple[str, str] | None = None,
     layer: str | None = None,
+    use_raw: bool | None = None,
     noise: float | Literal["auto"] = "auto",
     threshold: float = _DEFAULT_THRESHOLD,
+    per_image: bool | None = None,
+    bleed: bool | None = None,
     key_added: str = "state",
     table_key: str | None = None,
     copy: bool = False,
 ) -> "Data | None":
     """Split one cell type into two states by a marker, with the rule of :func:`call_divisions` or a cutoff.
+
+    As there, :func:`neighborhoods` finishes the states with each image's levels and the bleed, before it counts them.
 
     Parameters
     ----------
@@ -42,7 +48,8 @@ def call_states(
     cluster_key
         The column of ``obs`` with the cell types.
     cutoff
-        The value above which a cell is positive, in place of the rule.
+        The value above which a cell is positive, in place of the rule. Like a number as `noise`, it is one level for
+        all images, with no bleed taken out, unless `per_image` or `bleed` says otherwise.
     names
         The negative and the positive state, by default ``"<marker>-"`` and ``"<marker>+"``.
     {cutoff}
@@ -53,8 +60,9 @@ def call_states(
 
     Returns
     -------
-    Writes the categorical ``obs[key_added]``, which is missing for types without states, and each type's cutoff to
-    ``uns[key_added]``, which :func:`tissuedyn.get.call_states` reads. States of your own are never replaced.
+    Writes the categorical ``obs[key_added]``, which is missing for types without states; the values behind it to
+    ``obsm[f"{key_added}_marker"]``; and the cutoffs to ``uns[key_added]``. Read those with
+    :func:`tissuedyn.get.call_states` and :func:`tissuedyn.get.quality`. States of your own are never replaced.
 
     Examples
     --------
@@ -64,29 +72,31 @@ def call_states(
     """
     data, adata = writable(data, table_key, copy=copy)
     check_key(adata, key_added, "call_states")
-    markers = labels.marker_names(marker)
-    negative_name, positive_name = _state_names(names, markers)
-    types = columns.few_labels(adata, cluster_key, "cell types")
-    values = columns.marker(adata, markers, layer)
-    (cell_type,) = checks.known_names([cell_type], types.names, "cell types")
-    code = types.names.index(cell_type)
-    of_type = types.codes == code
-    if cutoff is None:
-        level = labels.noise_level(adata, values, markers, layer, noise)
-        by_type, _ = labels.Call(markers, level, checks.number(threshold, "threshold")).apply(values, types)
-        cutoff = float(by_type[code])
-    else:
+    if cutoff is not None:
         given = {"noise": noise != "auto", "threshold": threshold != _DEFAULT_THRESHOLD}
         checks.refuse_given("cutoff takes the place of the rule", "leave out cutoff", **given)
-        cutoff = checks.number(cutoff, "cutoff", low=-np.inf)
-
-    positive = values[of_type] > cutoff
-    if np.isnan(values[of_type]).any():
+        noise, threshold = checks.number(cutoff, "cutoff", low=-np.inf), 0
+    called = new_call(
+        adata,
+        marker,
+        cluster_key,
+        layer=layer,
+        use_raw=use_raw,
+        noise=noise,
+        threshold=threshold,
+        per_image=per_image,
+        bleed=bleed,
+    )
+    (cell_type,) = checks.known_names([cell_type], called.types.names, "cell types")
+    split = states.Split(cell_type, *_state_names(names, called.call.marker), called.place(known_geometry(adata)))
+    positive = split.called.positive[split.of_type]
+    if np.isnan(called.values[split.of_type]).any():
         raise ValueError(f"Some cells of {cell_type!r} have no value of {marker!r}. Drop them, or use another marker.")
     if positive.all() or not positive.any():
         raise ValueError(f"Every cell of {cell_type!r} lies on one side of the cutoff. Choose another with cutoff=.")
-    split = states.Split(markers, layer, cluster_key, cutoff, negative_name, positive_name)
-    states.write(adata, key_added, cell_type, split, of_type, values)
+    update = Update(adata, [*called.call.marker, cluster_key])
+    states.stage(update, key_added, split)
+    update.apply()
     return data if copy else None
 
 

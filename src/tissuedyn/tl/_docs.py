@@ -9,11 +9,19 @@ marker
     cutoff="""\
 layer
     The layer that holds the marker, by default ``X``.
+use_raw
+    Whether to read ``.raw``. By default it is read if ``X`` lacks the marker or has flattened its bright tail,
+    and `noise` is ``"auto"``.
 noise
-    The value up to which the marker is background. ``"auto"`` takes the median plus five robust standard
-    deviations over all cells, and refuses values that look transformed. Give a number for a score.
+    The value up to which the marker is background. ``"auto"`` measures it on the dimmest population of cells, or
+    for transcript counts on the negative probes, and refuses values that look transformed. A number gives the
+    papers' rule: one level for all images, with no bleed taken out.
 threshold
-    Standard deviations of the signal between the noise level and the cutoff.""",
+    Standard deviations of the signal between the noise level and the cutoff.
+per_image
+    Whether images that differ in background or gain get their own levels; by default if `noise` is ``"auto"``.
+bleed
+    Whether to take out the marker that touching cells share; by default if `noise` is ``"auto"``.""",
     groups="""\
 groupby
     The column of ``obs`` with each patient's group. Cells without one are left out, and whole patients

@@ -116,6 +116,7 @@ def fit(
         max_density=max_density,
         use_states=use_states,
         neighborhood_key=neighborhood_key,
+        n_jobs=n_jobs,
     )
     fitted = all_rates.fit(cohort, params.settings(cohort.layout), generator, n_jobs)
     mask_key = mask_obs if isinstance(mask_obs, str) else None

@@ -32,7 +32,8 @@ def neighborhoods(
 ) -> "Data | None":
     """Count, for every cell, the cells of each type in its image that lie strictly within a radius.
 
-    A cell counts itself. A cell without a type is nobody's neighbour.
+    A cell counts itself. A cell without a type is nobody's neighbour. Labels and states that were called before
+    are finished here, with each image's own levels and without the bleed between touching cells.
 
     Parameters
     ----------
@@ -86,6 +87,8 @@ def neighborhoods(
         The type or state that each cell was counted as.
     ``uns[key_added]``
         The settings, and each image's outline, area and composition.
+    The results of :func:`call_divisions` and :func:`call_states`
+        Finished, unless you have edited them.
 
     :func:`tissuedyn.get.neighborhoods` reads the result.
 

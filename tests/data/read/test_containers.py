@@ -253,13 +253,16 @@ class TestRealFiles:
         adata, types = ad.read_h5ad(data_folder / "containers/squidpy_imc.h5ad"), ["apoptotic tumor cell"]
         with pytest.raises(KeyError, match="Did you mean '1441101Er168Di Ki67'"):
             self.run(adata, "Ki67", "cell type", types, library_key=None)
-        assert self.run(adata, "1441101Er168Di Ki67", "cell type", types, library_key=None).str.contains("tiles").all()
+        with pytest.warns(UserWarning, match=r"\['proliferative tumor cell'\] merely encode"):
+            status = self.run(adata, "1441101Er168Di Ki67", "cell type", types, library_key=None)
+        assert status.str.contains("tiles").all()
         assert adata.obs["dividing"][adata.obs["cell type"] == "proliferative tumor cell"].mean() > 0.4
 
+    @pytest.mark.filterwarnings("ignore:The cell types ..Tumor CD30. KI67... merely encode")
     def test_scimaps_example(self, data_folder):
         job = ad.read_h5ad(data_folder / "containers/scimap.h5ad"), "KI67", "phenotype", ["ASMA+ cells"]
         with pytest.raises(ValueError, match=r"looks transformed.*noise="):
-            self.run(*job, library_key="ImageId")
+            td.tl.call_divisions(job[0], "KI67", cluster_key="phenotype", use_raw=False)
         with pytest.raises(KeyError, match=r"spatial_key.*X_position"):
             self.run(*job, library_key="ImageId", noise=0.5)
         status = self.run(*job, library_key="ImageId", noise=0.5, spatial_key=["X_position", "Y_position"])

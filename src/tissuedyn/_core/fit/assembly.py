@@ -76,6 +76,7 @@ def gather_evidence(cohort: Cohort, death: Death, tests: Mapping[RateKey, RateTe
         pvalue=pvalue,
         has_effect=has_effect,
         tiles=cohort.tiles,
+        label_faults=cohort.label_faults,
     )
 
 

@@ -9,6 +9,7 @@ from tissuedyn._core.base.grouping import group_rows, run_starts
 from tissuedyn._core.base.layout import Layout
 from tissuedyn._core.base.parallel import kernel
 from tissuedyn._core.fit.regression import Groups
+from tissuedyn._core.model.evidence import LabelFaults
 
 N_FOLDS = 20
 
@@ -27,6 +28,7 @@ class Cohort:
     image: np.ndarray  # an image, or the part of one that belongs to one patient
     image_patient: np.ndarray
     tiles: bool  # whether tiles of tissue stand in for both images and patients
+    label_faults: LabelFaults
 
     @property
     def fitted(self) -> np.ndarray:

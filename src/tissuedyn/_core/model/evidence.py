@@ -1,12 +1,12 @@
 """What backs a fitted model: where its cells lie, and which types respond to their neighbours."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tissuedyn._core.base.layout import Layout, RateKey
+from tissuedyn._core.base.layout import RATE_KINDS, Layout, RateKey
 from tissuedyn._core.model.death import Death
 
 ALPHA = 0.05
@@ -26,6 +26,21 @@ class RateTest(NamedTuple):
         return n_tests * self.pvalue < ALPHA and not self.heldout_gain <= 0
 
 
+class LabelFaults(NamedTuple):
+    """What is known to be wrong with the labels that were fitted."""
+
+    contact_excess: Sequence[float] = (np.nan,) * len(RATE_KINDS)  # by kind of rate; NaN unless it is notable
+    marker_types: Sequence[str] = ()  # the cell types that merely encode a marker
+
+    @classmethod
+    def from_entry(cls, entry: Mapping[str, Any]) -> "LabelFaults":
+        """Read them from stored fields of the same names, which may be missing."""
+        excess = entry.get("contact_excess")
+        names = entry.get("marker_types")
+        faults = cls(marker_types=() if names is None else [*map(str, names)])
+        return faults if excess is None else faults._replace(contact_excess=np.array(excess, float).tolist())
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """An even sample of the fitted cells, each rate's test, and a verdict per modelled type."""
@@ -36,6 +51,7 @@ class Evidence:
     pvalue: np.ndarray  # per modelled type
     has_effect: np.ndarray
     tiles: bool = False  # whether tiles of tissue stood in for patients
+    label_faults: LabelFaults = field(default_factory=LabelFaults)
 
     @property
     def unit(self) -> str:
@@ -61,6 +77,7 @@ class Evidence:
             "pvalue": self.pvalue,
             "has_effect": self.has_effect,
             "tiles": self.tiles,
+            **self.label_faults._asdict(),
         }
 
     @classmethod
@@ -76,6 +93,7 @@ class Evidence:
             pvalue=np.array(entry["pvalue"], float).reshape(len(layout.modelled)),
             has_effect=np.array(entry["has_effect"], bool).reshape(len(layout.modelled)),
             tiles=bool(entry["tiles"]),
+            label_faults=LabelFaults.from_entry(entry),
         )
 
 

@@ -11,6 +11,9 @@ from tissuedyn._core.base.grouping import group_sizes
 from tissuedyn._data.checks import MAX_TYPES, as_texts, listing, require_known, within_limit
 from tissuedyn._data.read.lazy import in_memory
 
+RAW = ".raw"
+"""The name under which ``adata.raw`` stands among the layers."""
+
 _TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
 _MOST_SPELLINGS = 10  # of true and false in one column
 
@@ -56,7 +59,7 @@ def labels(adata: AnnData, key: str | None, default: str = "all") -> Labels:
     """Read a column as text labels in category order; without a key, every cell has the label `default`."""
     if key is None:
         return Labels(np.zeros(adata.n_obs, np.int32), [default])
-    return _as_labels(pd.Categorical(column(adata, key)))
+    return as_labels(pd.Categorical(column(adata, key)))
 
 
 def few_labels(adata: AnnData, key: str | None, what: str) -> Labels:
@@ -67,13 +70,13 @@ def few_labels(adata: AnnData, key: str | None, what: str) -> Labels:
     remedy = f"Check that {key!r} holds {what}, and merge rare or unused ones."
     if isinstance(values.dtype, pd.CategoricalDtype):
         within_limit(len(values.dtype.categories), MAX_TYPES, what, remedy)
-        return _as_labels(values.array)
+        return as_labels(values.array)
     codes, distinct = pd.factorize(values)
     within_limit(len(distinct), MAX_TYPES, what, remedy)
-    return _as_labels(pd.Categorical(distinct).take(codes, allow_fill=True))
+    return as_labels(pd.Categorical(distinct).take(codes, allow_fill=True))
 
 
-def _as_labels(values: pd.Categorical) -> Labels:
+def as_labels(values: pd.Categorical) -> Labels:
     """Name the categories, and merge those that read the same, such as 3 and "3"."""
     names = as_texts(values.categories)
     found = Labels(values.codes.astype(np.int32), names)
@@ -121,15 +124,28 @@ def _in_cell_order(adata: AnnData, values: Any, what: str) -> np.ndarray:
     return np.asarray(values.reindex(adata.obs_names))
 
 
+def matrix(adata: AnnData, layer: str | None) -> tuple[Any, pd.Index]:
+    """Get ``X``, a layer or ``.raw``, unread, with the names of its variables."""
+    if layer is None:
+        return adata.X, adata.var_names
+    if layer == RAW:
+        if adata.raw is None:
+            raise KeyError("The data have no .raw. Leave out use_raw, or name the layer with the raw values.")
+        return adata.raw.X, adata.raw.var_names
+    if layer == "raw" and layer not in adata.layers and adata.raw is not None:
+        raise KeyError("'raw' is not among the layers. To read .raw, pass use_raw=True.")
+    require_known(layer, [key for key in adata.layers if key is not None], "layers")
+    return adata.layers[layer], adata.var_names
+
+
 def marker(adata: AnnData, names: Sequence[str], layer: str | None) -> np.ndarray:
-    """Read a marker from ``X``, a layer or ``obs``, or the sum of several."""
-    if layer is not None:
-        require_known(layer, [key for key in adata.layers if key is not None], "layers")
+    """Read a marker from ``X``, a layer, ``.raw`` or ``obs``, or the sum of several."""
+    values_by_variable, var_names = matrix(adata, layer)
     total = np.zeros(adata.n_obs)
     variables = []
     for name in names:
         in_obs = layer is None and name in adata.obs.columns
-        positions = np.flatnonzero(adata.var_names == name)
+        positions = np.flatnonzero(var_names == name)
         if len(positions) + in_obs > 1:
             raise ValueError(f"{name!r} names more than one variable or column of obs. Rename one of them.")
         if in_obs:
@@ -139,14 +155,13 @@ def marker(adata: AnnData, names: Sequence[str], layer: str | None) -> np.ndarra
             total += values.to_numpy(float, na_value=np.nan)
             continue
         if not len(positions):
-            require_known(name, [*adata.var_names, *(adata.obs.columns if layer is None else ())], "markers")
+            require_known(name, [*var_names, *(adata.obs.columns if layer is None else ())], "markers")
         variables.append(positions[0])
     if variables:
-        matrix = adata.X if layer is None else adata.layers[layer]
-        if matrix is None:
+        if values_by_variable is None:
             raise ValueError(f"X is empty. Name the layer that holds {listing(names)}.")
         # One read serves all, since a file stored by rows is scanned whole; HDF5 wants the columns in order.
-        total += np.ravel(in_memory(matrix[:, sorted(variables)]).astype(float).sum(axis=1))
+        total += np.ravel(in_memory(values_by_variable[:, sorted(variables)]).astype(float).sum(axis=1))
     return total
 
 

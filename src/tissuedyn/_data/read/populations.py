@@ -9,14 +9,21 @@ from tissuedyn._data.checks import MAX_TYPES, listing, within_limit
 from tissuedyn._data.read import columns
 
 
-def read(adata: AnnData, cluster_key: str | None, state_key: str | None) -> tuple[Layout, np.ndarray]:
-    """Find the types with their states, and each cell's population."""
+def cell_types(adata: AnnData, cluster_key: str | None) -> columns.Labels:
+    """Read the types, which some cell must have."""
     types = columns.few_labels(adata, cluster_key, "cell types")
     if not types.names:
         raise ValueError(f"No cell has a type in obs[{cluster_key!r}]. Fill in the column, or name another.")
+    return types
+
+
+def read(
+    adata: AnnData, types: columns.Labels, state_key: str | None, states: columns.Labels | None
+) -> tuple[Layout, np.ndarray]:
+    """Find the types with their states, and each cell's population. `states` are ones about to replace the column."""
     if state_key is None:
         return Layout.of(types.names), types.codes
-    states = columns.few_labels(adata, state_key, "states")
+    states = states or columns.few_labels(adata, state_key, "states")
     has_state = cross_count(types.codes, states.codes, (len(types.names), len(states.names)))
     in_part = has_state.any(axis=1) & (has_state.sum(axis=1) < types.sizes())
     if in_part.any():

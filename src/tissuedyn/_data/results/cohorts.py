@@ -1,5 +1,6 @@
 """Read the cells that a fit uses."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,11 @@ from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.samples import Settings
 from tissuedyn._core.model.crowding import Rule
 from tissuedyn._core.model.death import Death
+from tissuedyn._core.model.evidence import LabelFaults
 from tissuedyn._core.space.outlines import enclose
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns
+from tissuedyn._data.results.label_faults import label_faults
 from tissuedyn._data.results.labels import require_valid_labels
 from tissuedyn._data.results.neighborhoods import Neighborhoods
 from tissuedyn._data.results.states import require_valid_states
@@ -42,6 +45,8 @@ class Params(NamedTuple):
     death_key: str | None = None
     death_per_step: float = 1.0
     tiles: bool = False
+    contact_excess: list[float] | None = None
+    marker_types: list[str] | None = None
 
     def settings(self, layout: Layout) -> Settings:
         """Check the model's form and hand it to the core."""
@@ -70,6 +75,7 @@ def for_new_fit(
     max_density: Rule | None = "boundary",
     use_states: bool = True,
     neighborhood_key: str = "neighborhood",
+    n_jobs: int | None = None,
 ) -> tuple[Neighborhoods, Cohort, Params]:
     """Check the options of ``tl.fit`` and gather its cells; tiles stand in for patients where those are too few."""
     neighborhoods = Neighborhoods.read(adata, neighborhood_key)
@@ -101,7 +107,8 @@ def for_new_fit(
     if len(cohort.fitted_patients) < MIN_PATIENTS:
         params = params._replace(tiles=True)
         cohort = read(neighborhoods, layout, params, mask_obs)
-    return neighborhoods, cohort, params
+    faults = label_faults(neighborhoods, layout, division_key, params.death_key, n_jobs)
+    return neighborhoods, replace(cohort, label_faults=faults), params._replace(**faults._asdict())
 
 
 def choose_layout(neighborhoods: Neighborhoods, cell_types: Any, covariates: Any, *, use_states: bool) -> Layout:
@@ -181,6 +188,7 @@ def read(neighborhoods: Neighborhoods, layout: Layout, params: Params, mask: Any
         image=image,
         image_patient=image_patient,
         tiles=params.tiles,
+        label_faults=LabelFaults.from_entry(params._asdict()),
     )
 
 

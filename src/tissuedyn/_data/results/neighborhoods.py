@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from tissuedyn._core.base.grouping import cross_count, group_sizes
+from tissuedyn._core.base.hashing import Coded
 from tissuedyn._core.base.layout import Layout
 from tissuedyn._core.space.borders import Borders, contains
 from tissuedyn._core.space.neighborhoods import Edge, Snapshot, by_type_and_state, discs_per_tissue
@@ -49,6 +50,8 @@ class Counted(NamedTuple):
     images: list[str]
     units: np.ndarray  # per image
     centroids: np.ndarray | None  # the positions, if they were read from a SpatialData's elements
+    calls: Update  # the labels and states that these positions have finished
+    states: columns.Labels | None  # the counted states, if they are among those
 
 
 def write(adata: AnnData, key: str, counted: Counted) -> None:
@@ -61,8 +64,9 @@ def write(adata: AnnData, key: str, counted: Counted) -> None:
         matrices[f"{key}_states"] = frame(by_state, layout.state_names, adata.obs_names)
     if counted.centroids is not None:
         matrices[f"{key}_centroids"] = counted.centroids
+    unwritten = {"coordinates": counted.centroids, "states": counted.states and Coded(*counted.states)}
     sources = [
-        (source, counted.centroids if source.form == "matrix" and counted.centroids is not None else source.read(adata))
+        (source, source.read(adata) if (values := unwritten.get(source.role)) is None else values)
         for source in _inputs(params)
     ]
     areas = outlines.areas
@@ -83,7 +87,8 @@ def write(adata: AnnData, key: str, counted: Counted) -> None:
     }
     label = columns.Labels(snapshot.population, list(layout.populations)).categorical()
 
-    update = Update(adata, [params.cluster_key, params.library_key, params.state_key])
+    update = counted.calls
+    update.keep_off([params.cluster_key, params.library_key, params.state_key])
     update.cells(key, stamps, {f"{key}_label": label}, replace=holds(adata, key, "neighborhoods"))
     earlier = _earlier_matrices(adata, key)
     _keep_added_columns(update, key)

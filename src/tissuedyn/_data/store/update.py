@@ -53,6 +53,10 @@ class Update:
         self._dropped: dict[str, list[str]] = {"obs": [], "obsm": [], "uns": []}
         self._warnings: list[str] = []
 
+    def keep_off(self, inputs: Sequence[str | None]) -> None:
+        """Name more columns that nothing added from now on may touch."""
+        self._inputs.update(inputs)
+
     def entry(self, key: str, kind: str, parts: Mapping[str, Any], lineage: Lineage) -> None:
         """Put a result in ``uns``. It is replaced whole, since a view shares nested entries with its parent."""
         self._put("uns", key, as_entry(kind, {**parts, "lineage": lineage.entry()}))

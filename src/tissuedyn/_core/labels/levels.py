@@ -1,0 +1,102 @@
+"""Each image's own background and gain, as far as the data show that the images differ."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tissuedyn._core.base.grouping import group_rows
+from tissuedyn._core.labels.background import MAD_TO_SD, Background, background
+
+_FEWEST_CELLS = 20  # on which an image's background can be measured
+_LEVEL_ERROR = 2  # a noise level's standard error, in background widths over the root of its cells
+_STRAYS = 0.005  # the share of cells that a skewed background puts among the bright ones
+_FEWEST_BRIGHT = 2
+_STANDS_OUT = (3, 5)  # standard errors over which an image comes to keep its own value
+_SCATTER_ERROR = 4  # about two standard errors of a squared MAD, over the root of the images
+_GAIN_SCATTER = 0.1  # the variance of log gains that is assumed in weighting the images
+_SOME_NEGATIVE = 0.02  # a share of cells that is a population
+
+
+class Levels(NamedTuple):
+    """A value for each image, or for each cell."""
+
+    center: np.ndarray  # of the background
+    noise: np.ndarray
+    gain: np.ndarray  # the signal's scale; about 1 on average
+
+    @classmethod
+    def shared(cls, center: float, noise: float, n_images: int = 1) -> "Levels":
+        """Give all images one level."""
+        return cls(np.full(n_images, center), np.full(n_images, noise), np.ones(n_images))
+
+    def take(self, image: np.ndarray) -> "Levels":
+        """Give each cell its image's levels."""
+        return Levels(*(values.take(image) for values in self))
+
+
+def by_image(values: np.ndarray, image: np.ndarray, n_images: int, pooled: Background) -> Levels:
+    """Measure each image's levels, on cells whose values are not NaN. Images that do not differ keep `pooled`."""
+    order, starts = group_rows(np.where(np.isnan(values), np.int32(-1), image), n_images)
+    usable = np.diff(starts) >= _FEWEST_CELLS
+    if usable.sum() < 2:
+        return Levels.shared(pooled.center, pooled.noise, n_images)
+    images = np.split(values[order], starts[1:-1])
+    for own in images:
+        own.sort()
+    found = [background(own, pooled.step, pooled.lift) if len(own) >= _FEWEST_CELLS else pooled for own in images]
+    center, noise, n_background = np.array(found).T[:3]
+
+    usual = pooled._replace(center=np.median(center[usable]), noise=np.median(noise[usable]))
+    for i in np.flatnonzero(center > usual.bright):
+        usable[i] &= not _is_nearly_all_positive(images[i], found[i], usual)
+    errors = _LEVEL_ERROR * usual.width / np.sqrt(n_background)
+    weight = _own_weights(noise - usual.noise, errors, usable)
+    shared = usual if weight.any() else pooled
+    center = shared.center + weight * (center - shared.center)
+    noise = shared.noise + weight * (noise - shared.noise)
+    return Levels(center, noise, _gains(images, center, noise))
+
+
+def _is_nearly_all_positive(ordered: np.ndarray, own: Background, usual: Background) -> bool:
+    """Tell whether what looks like a raised background is signal: nothing is brighter, and a few cells lie apart."""
+    dark, up_to_bright, up_to_own = ordered.searchsorted([usual.noise, usual.bright, own.noise], "right") / len(ordered)
+    has_valley = up_to_bright - dark < dark
+    return bool(dark >= _SOME_NEGATIVE and has_valley and 1 - up_to_own <= _STRAYS)
+
+
+def _gains(images: list[np.ndarray], center: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Measure the gains by how bright each image's clearly positive cells are, never by how many it has.
+
+    An image with few such cells gets the gain that the width of its background predicts.
+    """
+    width = noise - center
+    bright = [own[own.searchsorted(limit, "right") :] for own, limit in zip(images, noise + width, strict=True)]
+    n_bright, total = np.array([(len(own), own.sum()) for own in bright]).T
+    n_signal = n_bright - _STRAYS * np.array([len(own) for own in images])
+    usable = n_signal >= _FEWEST_BRIGHT
+    usual_width = np.median(width)
+    log_width = np.log(np.where(width > 0, width / usual_width, 1)) if usual_width else np.zeros(len(width))
+    if not usable.any():
+        return np.exp(log_width)
+
+    log_signal = np.log(np.where(usable, total / np.maximum(n_bright, 1) - noise, 1))
+    errors = np.maximum(n_signal, _FEWEST_BRIGHT) ** -0.5  # of the log of an exponential's mean
+    precision = usable / (errors**2 + _GAIN_SCATTER)
+    # The slope is 1 where images differ in gain, and 0 where only their backgrounds do. It starts from 1.
+    centered = log_width - np.average(log_width, weights=precision)
+    slope = np.clip((precision @ (centered * log_signal) + 1) / (precision @ centered**2 + 1), 0, 1)
+    residuals = log_signal - slope * log_width
+    residuals -= np.average(residuals, weights=precision)
+    return np.exp(slope * log_width + _own_weights(residuals, errors, usable) * residuals)
+
+
+def _own_weights(differences: np.ndarray, errors: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """Weigh each image's own difference against none: fully if it stands out, or if the images clearly scatter."""
+    if usable.sum() < 2:
+        return np.zeros(len(usable))
+    errors = np.maximum(errors, 1e-100)  # a background of exact zeros has none
+    stands_out = np.interp(np.abs(differences) / errors, _STANDS_OUT, (0, 1))
+    scatter = (MAD_TO_SD * np.median(np.abs(differences[usable]))) ** 2
+    by_chance = np.median(errors[usable]) ** 2 * (1 + _SCATTER_ERROR / np.sqrt(usable.sum()))
+    variance = max(scatter - by_chance, 0)
+    return usable * np.maximum(stands_out, variance / (variance + errors**2))
