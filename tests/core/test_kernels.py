@@ -9,6 +9,7 @@ import statsmodels.api as sm
 from scipy.spatial.distance import cdist
 
 import tissuedyn as td
+from tissuedyn._core.space.pairs import pairs_within
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar")  # the random streams wrap round
 
@@ -35,6 +36,17 @@ def test_counts_and_edges(tissue):
     share = shapely.area(shapely.intersection(discs, outline)) / shapely.area(discs)
     expected = ((cdist(xy, xy) < 80) @ own - own) / share[:, None] + own
     np.testing.assert_allclose(cells.obsm["neighborhood"], expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("radius", [5, 27, 500])
+def test_close_pairs(radius):
+    rng = np.random.default_rng(0)
+    xy, image, chosen = rng.uniform(0, [3000, 40], (300, 2)), rng.choice([0, 2], 300), rng.random(300) < 0.3
+    distances = cdist(xy, xy)
+    close = (distances < radius) & (image[:, None] == image) & chosen[:, None] & ~np.eye(300, dtype=bool)
+    source, target, distance = pairs_within(xy, image, chosen, radius, 2)
+    assert sorted(zip(source, target, strict=True)) == sorted(zip(*np.nonzero(close), strict=True))
+    np.testing.assert_allclose(distance, distances[source, target], rtol=1e-6)
 
 
 def test_regression():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pl.plots import artist, rows
+from pl.plots import A, analysed, artist, prepared, rows
 
 import tissuedyn as td
 
@@ -16,6 +16,23 @@ def test_divisions_shows_each_cutoff_and_share(fitted):
     tops, edges, floor = artist(ax, "Tumor").get_data()
     heights = np.log1p(np.histogram(fitted.X[tumor, 0].astype(float), edges)[0])
     np.testing.assert_allclose((floor - tops) / (floor - tops).max(), heights / heights.max())
+
+
+def test_divisions_shows_a_states_cutoff():
+    ax = td.pl.divisions(analysed(), key="state")
+    assert artist(ax, "Cutoff").get_xdata()[0] == td.get.call_states(analysed()).loc[A, "cutoff"]
+    assert rows(ax)[0].startswith(f"{A}\n{(analysed().obs['state'].dropna() == 'active').mean():.1%}")
+    assert ax.get_xlabel() == "SMA (intensity)"
+
+
+def test_divisions_brings_images_to_one_scale(demo):
+    demo.X[demo.obs["image"].cat.codes % 2 == 0] *= 4
+    ax = td.pl.divisions(prepared(demo), cell_type="Tumor")
+    assert ax.get_xlabel() == "Ki67 (corrected intensity)"
+    tops, edges, floor = artist(ax, "Tumor").get_data()
+    n_cells = np.expm1((floor - tops) / (floor - tops)[floor > tops].min() * np.log(2))  # the lowest bar is one cell
+    share = n_cells[edges[:-1] >= artist(ax, "Cutoff").get_xdata()[0]].sum() / n_cells.sum()
+    assert share == pytest.approx(demo.obs["dividing"][demo.obs["cell_type"] == "Tumor"].mean(), rel=0.05)
 
 
 def test_divisions_takes_sparse_counts_and_a_type_without_signal(demo):

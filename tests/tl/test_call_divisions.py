@@ -4,6 +4,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
+from pl.plots import notes
 from scipy import sparse
 from small_cohorts import assert_same, names, small_cohort
 
@@ -139,3 +140,23 @@ def test_default_labels_are_plausible_in_other_cohorts(data_folder, file, marker
 def test_a_transformed_cohort_is_refused(data_folder):
     with pytest.raises(ValueError, match=r"looks transformed.*layer=.*noise="):
         call(ad.read_h5ad(data_folder / "schapiro2017_breast_imc_6img.h5ad"), "Ki-67", cluster_key=None)
+
+
+def test_a_type_that_encodes_the_marker_is_named():
+    adata = small_cohort()
+    bright = (adata.obs["cell_type"] == "A") & (adata.X[:, 0] > 1)
+    adata.obs["cell_type"] = np.where(bright, "Tumor: Positive", adata.obs["cell_type"])
+    with pytest.warns(UserWarning, match=r"\['Tumor: Positive'\] merely encode Ki67.*tl\.reassign"):
+        call(adata)
+    assert td.get.call_divisions(adata).query("encodes_marker").index.tolist() == ["Tumor: Positive"]
+    assert "merely encode the marker: Tumor: Positive" in notes(td.pl.divisions(adata))
+    td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1)
+    td.tl.fit(adata, ["B", "C"], penalty=1)
+    assert any("Tumor: Positive" in caveat for caveat in td.Model.from_adata(adata).caveats)
+
+
+def test_a_tumour_that_divides_much_does_not_encode_the_marker():
+    adata = small_cohort()
+    adata.X[(adata.obs["cell_type"] == "A") & (np.arange(adata.n_obs) % 4 > 0), 0] += 5
+    call(adata)
+    assert not td.get.call_divisions(adata)["encodes_marker"].any()

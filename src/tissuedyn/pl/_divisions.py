@@ -16,6 +16,7 @@ from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import notes
 
 _N_BINS = 90
+_FAINT = 0.1  # quantile of the values that are not zero
 _HEIGHT = 0.85  # share of its row that a histogram fills
 _MAX_TALL_ROWS = 12  # more have no room for labels of two lines
 _MAX_FINE_RANGE = 300  # highest intensity over the linear width, up to which two ticks per decade fit
@@ -103,10 +104,11 @@ def _alerts(adata: AnnData, key: str, names: list[str]) -> list[str]:
 
 
 def _linear_width(values: np.ndarray, noise: float) -> float:
-    """Choose the intensity up to which the axis is linear: half the noise level, or without noise the faintest."""
+    """Choose the intensity up to which the axis is linear: half the noise level, or without noise a faint value."""
     if noise:
         return abs(noise) / 2
-    return float(np.abs(values[values != 0]).min(initial=1))
+    signal = np.abs(values[values != 0])
+    return float(np.quantile(signal, _FAINT)) if len(signal) else 1.0
 
 
 def _bin_edges(in_view: list[float], linear_width: float) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import StrMethodFormatter
 
 from tissuedyn._analyses.quality import Quality
 from tissuedyn._analyses.quality import quality as measure_quality
@@ -58,7 +58,7 @@ def quality(
         levels, share, excess, density = axes
         _draw_levels(levels, images, found.marker)
         _draw_dots(share, images["share_positive"], "Positive cells")
-        share.yaxis.set_major_formatter(PercentFormatter(1))
+        share.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
         _draw_excess(excess, images, found.summary["contact_excess"].iloc[0])
         _draw_dots(density, images["density"], "Cells per mm²")
         density.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -124,7 +124,8 @@ def _notes(found: Quality) -> tuple[list[str], list[str]]:
     if not np.isnan(overall["contact_excess"]):
         before = f" ({overall['contact_excess_before']:.2f} before)" if overall["bleed"] else ""
         now = f"{overall['contact_excess']:.2f} ± {overall['contact_excess_error']:.2f}"
-        remarks.append(f"Contact excess over all images: {now}{before}. One image's is rough, or missing.")
+        remarks.append(f"Contact excess over all images: {now}{before}.")
+        remarks.append("A single image has few contacts, so its excess is rough or missing.")
     if found.bleeds:
         alerts.append("The marker seems to bleed between touching cells, which looks like an effect of the neighbours.")
     return remarks, alerts

@@ -10,8 +10,8 @@ marker
 layer
     The layer that holds the marker, by default ``X``.
 use_raw
-    Whether to read ``.raw``. By default it is read if ``X`` lacks the marker or has flattened its bright tail,
-    and `noise` is ``"auto"``.
+    Whether to read ``.raw``. By default it is read if ``X`` lacks the marker, or if `noise` is ``"auto"`` and
+    ``X`` has flattened the marker's bright tail, as a logarithm does.
 noise
     The value up to which the marker is background. ``"auto"`` measures it on the dimmest population of cells, or
     for transcript counts on the negative probes, and refuses values that look transformed. A number gives the

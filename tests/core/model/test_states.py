@@ -237,5 +237,7 @@ def test_states_and_a_death_marker_run_on_melanoma(melanoma):
     model = fit(melanoma, cell_types=["Tumor", "T"], death="dying")
     assert model.states == ("T: ICOS-", "T: ICOS+")
     for table in ("summary", "death_summary", "state_summary"):
-        assert melanoma.uns["osdr"][table]["pvalue"].between(0, 1).all()
+        rates = melanoma.uns["osdr"][table]
+        assert (rates["pvalue"].between(0, 1) | rates["status"].str.contains("too few")).all()
+        assert rates["pvalue"].notna().any()
     assert np.isfinite(td.sim.ode(melanoma, n_steps=200).obsm["states"]).all(axis=None)

@@ -54,10 +54,11 @@ def test_logging_a_layer_leaves_x_usable(transcripts):
     assert f1(transcripts, CYCLE) == expected
 
 
-def test_a_score_is_split_at_its_background_or_at_a_given_level(transcripts):
+def test_a_score_needs_its_noise_level(transcripts):
     sc.pp.log1p(transcripts)
     sc.tl.score_genes(transcripts, CYCLE, score_name="cycle")
-    assert f1(transcripts, "cycle") > 0.75
+    with pytest.raises(ValueError, match="noise="):
+        f1(transcripts, "cycle")
     td.tl.call_divisions(transcripts, "cycle", cluster_key=None, noise=0)
     score = transcripts.obs["cycle"]
     np.testing.assert_array_equal(transcripts.obs["dividing"], score > 0.5 * score[score > 0].std(ddof=0))

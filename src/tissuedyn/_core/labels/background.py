@@ -15,12 +15,15 @@ MAD_TO_SD = 1.4826
 _ONE_SD_BELOW = 0.16  # the quantile of a normal distribution
 
 _FIRST_SHARE = 0.1  # of the cells: the dimmest, from which the background is grown. Fewer could be debris.
-_FIRST_CELLS = 40
+_FIRST_CELLS = 20
 _GROWTH = 2.5  # lower-side spreads above the centre that join the background in each round
+_DOUBT = 4  # over the root of the cells: the share by which chance can narrow that spread, and stop the growth
+_FEW_CELLS = 80
+_PILED = 0.3  # the dimmest cells' spread over that of the next; it is 1 for a normal distribution
+_THINS_OUT = 0.55  # of the cells in a population's upper half: the most that lie as far beyond it, if it has ended
 _REACH = 9  # lower-side spreads that even a skewed background stays within
 
-_FLOOR_QUANTILE = 0.05
-_FLOOR_SHARE = 0.03  # a value that so many of the dimmest cells share is the instrument's floor
+_FLOOR_QUANTILE = 0.02  # a value that so many of the dimmest cells share is the instrument's floor
 # The share of cells on the floor over which it comes to be the whole background: for zero, and for any other floor.
 _ZERO_IS_BACKGROUND = (0.1, 0.18)
 _FLOOR_IS_BACKGROUND = (0.5, 0.7)
@@ -68,15 +71,15 @@ def background_of(values: np.ndarray) -> Background:
 def background(ordered: np.ndarray, step: float, cohort_lift: float | None = None) -> Background:
     """Find the background among sorted values. For one image of a cohort, pass the cohort's `lift`."""
     n_cells = len(ordered)
-    floor = ordered[int(_FLOOR_QUANTILE * n_cells)]
-    first, stop = ordered.searchsorted(floor), ordered.searchsorted(floor, "right")
+    floor, stop = _floor(ordered)
     if stop == n_cells:
         return Background(floor, floor, n_cells, 0.0, step)
-    if stop - first <= max(_FLOOR_SHARE * n_cells, 1):
-        center, noise, size = _lowest_population(ordered, step)
-        return Background(center, noise, size, 1.0, step)
+    if not stop:
+        return Background(*_lowest_population(ordered, step), 1.0, step)
 
     rest = ordered[stop:]
+    if not step and (above_next := _floor(rest)[1]) < len(rest) / 2:  # as of means over non-zero pixels, at 1
+        rest = rest[above_next:]
     on_floor = stop / n_cells
     floor_alone = _ramp(on_floor, *(_ZERO_IS_BACKGROUND if floor == 0 else _FLOOR_IS_BACKGROUND))
     if cohort_lift is None:
@@ -86,10 +89,17 @@ def background(ordered: np.ndarray, step: float, cohort_lift: float | None = Non
         has_tail = _ramp(tail * min(1.0, np.sqrt(odds_of_rest)), *_BRIGHT_TAIL)
         lift = 1 - floor_alone * (1 - has_tail)
     else:  # an image with few zeros may just have many positive cells, so its own tail says nothing
-        lift = max(1 - floor_alone, cohort_lift)
+        lift = cohort_lift if floor == 0 else max(1 - floor_alone, cohort_lift)
     center, noise, size = _lowest_population(rest, step)
     center, noise = floor + lift * (center - floor), floor + lift * (noise - floor)
     return Background(center, noise, size if lift else stop, lift, step)
+
+
+def _floor(ordered: np.ndarray) -> tuple[float, int]:
+    """Find a value that many of the dimmest cells share, and count the cells up to it; 0 if there is none."""
+    floor = ordered[int(_FLOOR_QUANTILE * len(ordered))]
+    first, stop = int(ordered.searchsorted(floor)), int(ordered.searchsorted(floor, "right"))
+    return floor, stop if stop - first > max(_FLOOR_QUANTILE * len(ordered), 1) else 0
 
 
 def _lowest_population(ordered: np.ndarray, step: float) -> tuple[float, float, int]:
@@ -100,10 +110,29 @@ def _lowest_population(ordered: np.ndarray, step: float) -> tuple[float, float, 
         size = grown
         center = ordered[size // 2]
         spread = max(center - ordered[int(_ONE_SD_BELOW * size)], step / 2)
-        grown = int(ordered.searchsorted(center + _GROWTH * spread, "right"))
+        top = center + _GROWTH * spread * (1 + _DOUBT / size**0.5)
+        grown = int(ordered.searchsorted(top, "right"))
+        if grown <= size:
+            grown = _past_a_slope(ordered, size, top)
     reach = center + _REACH * spread
     size = int(ordered.searchsorted(reach, "right"))
     return ordered[size // 2], min(_edge(ordered[:size], step), reach), size
+
+
+def _past_a_slope(ordered: np.ndarray, size: int, top: float) -> int:
+    """Take in more cells if the growth may have stopped on a mere slope, and they do not clearly thin out beyond it.
+
+    That happens by chance among few cells, and among any number that are densest at their floor.
+    """
+    lowest, low, center = (ordered[int(share * size)] for share in (_FLOOR_QUANTILE, _ONE_SD_BELOW, 0.5))
+    is_piled = low - lowest < _PILED * (center - low)
+    if size >= _FEW_CELLS and not is_piled:
+        return size
+    top = max(top, ordered[size - 1])
+    half_span = (top - lowest) / 2
+    middle, further = ordered.searchsorted([top - half_span, top + half_span], "right").tolist()
+    n_upper, n_beyond = size - middle, further - size
+    return further if n_beyond > max(_THINS_OUT * n_upper - n_upper**0.5, 0) else size
 
 
 def _edge(ordered: np.ndarray, step: float) -> float:

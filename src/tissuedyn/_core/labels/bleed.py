@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tissuedyn._core.labels.contacts import APART, TOUCHING, Contacts, Excess
+from tissuedyn._core.labels.contacts import APART, NOTABLE, TOUCHING, Contacts, Excess, Rings
 
 _RINGS = np.array([0.8, 1.0, 1.2, 1.4, APART[0]], np.float32)  # their outer edges, in spacings
 _USUAL_FALL = np.array([1, 5 / 6, 1 / 2, 1 / 6, 0])  # of the share, over the rings
@@ -37,12 +37,14 @@ class Bleed(NamedTuple):
     share: float  # of a touching neighbour's signal
 
 
-def take_out(signal: np.ndarray, cutoff: np.ndarray, contacts: Contacts) -> Bleed:
+def take_out(signal: np.ndarray, cutoff: np.ndarray, contacts: Contacts, rings: Rings) -> Bleed:
     """Correct each cell's `signal` over the background, given the contacts of the cells above their `cutoff`."""
     positive = signal > cutoff
     ring = _RINGS.searchsorted(contacts.pairs.distance)
     shares, error = _mean_shares(signal, positive, contacts, ring)
     belief = float(np.interp(shares[0] / error, _SHARE_IS_REAL, (0, 1)))
+    if not belief and not _excess_belief(rings.excess_by_image(positive, contacts.places.image).total()):
+        return Bleed(signal, 0.0)
     most_added = min(_MOST_UNEVEN * (shares[0] + error), _MOST_ADDED)
     shares = belief * shares
     fall = (shares + _USUAL_WEIGHT * _USUAL_FALL) / (shares[0] + _USUAL_WEIGHT)
@@ -57,12 +59,18 @@ def take_out(signal: np.ndarray, cutoff: np.ndarray, contacts: Contacts) -> Blee
         own, exposure = own / kept, exposure / kept
 
     trials = np.linspace(0, most_added, _N_TRIALS)
-    excess = _excess_of_trials(trials, own - cutoff, exposure, contacts.rings(positive, ~np.isnan(signal)))
+    excess = _excess_of_trials(trials, own - cutoff, exposure, rings)
     at_first = Excess(*(counts[0] for counts in excess))
-    belief = max(belief, float(np.interp(at_first.errors_above_notable(), _EXCESS_IS_REAL, (0, 1))))
+    # Where the dim cells show bleed, any excess is taken for it; elsewhere only one that hot spots do not reach.
+    belief = min(belief * _excess_belief(at_first, 1) + _excess_belief(at_first), 1)
     is_left = excess.ratio > np.exp(_LEFT_OVER * excess.error)
     added = belief * trials[-1 if is_left.all() else np.argmin(is_left)]
     return Bleed(own - added * exposure if added else own, shares[0] + added)
+
+
+def _excess_belief(excess: Excess, explained: float = NOTABLE) -> float:
+    """Tell how far to believe that a contact excess is more than what is `explained` without bleed."""
+    return float(np.interp(excess.errors_above(explained), _EXCESS_IS_REAL, (0, 1)))
 
 
 def _mean_shares(
@@ -144,7 +152,7 @@ def _kept_shares(signal: np.ndarray, cutoff: np.ndarray, contacts: Contacts, sha
     return np.where(candidates, np.exp(loss * (usual - given)), 1)
 
 
-def _excess_of_trials(trials: np.ndarray, margin: np.ndarray, exposure: np.ndarray, rings: list) -> Excess:
+def _excess_of_trials(trials: np.ndarray, margin: np.ndarray, exposure: np.ndarray, rings: Rings) -> Excess:
     """Count the contact excess that is left when each of some rising shares of the cells' `exposure` is taken out."""
 
     def n_survived(cells: np.ndarray) -> np.ndarray:
@@ -156,7 +164,7 @@ def _excess_of_trials(trials: np.ndarray, margin: np.ndarray, exposure: np.ndarr
         return np.cumsum(np.bincount(survived, weights, len(trials) + 1)[::-1])[::-1][1:]
 
     counts = []
-    for pairs, chance in rings:
+    for pairs, chance in zip(*rings, strict=True):
         as_source = n_survived(pairs.source)
         counts += [by_trial(np.minimum(as_source, n_survived(pairs.target)), None), by_trial(as_source, chance)]
     return Excess(*counts)

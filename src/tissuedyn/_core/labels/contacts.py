@@ -14,10 +14,10 @@ from tissuedyn._core.space.pairs import Pairs, pairs_within
 
 TOUCHING = 1.0
 APART = (1.6, 2.4)
+NOTABLE = 1.25  # an excess that hot spots seldom reach
 
 _SPACINGS = (8.5, 25.0)  # um: smaller cells still bleed this far, and cells further apart do not touch
 _FIRST_REACH = 27.0  # um; one search is enough for most tissues
-_NOTABLE = 1.25  # an excess that strong hot spots do not reach
 _Z = 1.96
 
 
@@ -64,12 +64,12 @@ class Excess(NamedTuple):
 
     def if_notable(self) -> float:
         """Give the contact excess if neither chance nor hot spots explain it, and else NaN."""
-        is_notable = self.ratio > max(_NOTABLE, np.exp(_Z * self.error))
+        is_notable = self.ratio > max(NOTABLE, np.exp(_Z * self.error))
         return float(self.ratio) if is_notable else np.nan
 
-    def errors_above_notable(self) -> float:
-        """Tell by how many standard errors the excess is more than hot spots explain."""
-        return float(np.log(self.ratio / _NOTABLE) / self.error) if self.ratio > _NOTABLE else 0.0
+    def errors_above(self, level: float) -> float:
+        """Tell by how many standard errors the excess lies above a level, if it does."""
+        return float(np.log(self.ratio / level) / self.error) if self.ratio > level else 0.0
 
 
 class Contacts(NamedTuple):
@@ -94,28 +94,34 @@ class Contacts(NamedTuple):
         is_mixed = places.cell_type.take(pairs.source) != places.cell_type.take(pairs.target)
         return cls(places, spacing, pairs._replace(distance=pairs.distance / np.float32(spacing)), is_mixed)
 
-    def rings(self, positive: np.ndarray, labelled: np.ndarray) -> list[tuple[Pairs, np.ndarray]]:
-        """Give the mixed pairs that touch, and those apart, with each target's chance by its image and type."""
+    def rings(self, positive: np.ndarray, labelled: np.ndarray) -> "Rings":
+        """Pick the pairs that show the contact excess of labels whose positive cells were all searched around."""
         image, cell_type = self.places.image, self.places.cell_type
         group = image.astype(np.int64) * (cell_type.max(initial=0) + 2) + (cell_type + 1)
-        n_cells = np.bincount(group, labelled)
+        n_cells = np.bincount(group[labelled])
         chance = np.bincount(group[positive], minlength=len(n_cells)) / np.maximum(n_cells, 1)
-        usable = self.is_mixed & labelled.take(self.pairs.target)
-        distance = self.pairs.distance
-        rings = [self.pairs.where(usable & within) for within in (distance < TOUCHING, distance > APART[0])]
-        return [(pairs, chance.take(group.take(pairs.target))) for pairs in rings]
+        source, target, distance = self.pairs
+        usable = self.is_mixed & positive.take(source) & labelled.take(target)
+        both = [self.pairs.where(usable & within) for within in (distance < TOUCHING, distance > APART[0])]
+        return Rings(both, [chance.take(group.take(pairs.target)) for pairs in both])
 
-    def excess_by_image(self, positive: np.ndarray, labelled: np.ndarray) -> Excess:
-        """Count the contact excess of labels whose positive cells are among those that were searched around."""
-        n_images = self.places.image.max(initial=0) + 1
+
+class Rings(NamedTuple):
+    """Positive cells paired with cells of other types: first those that touch them, then those apart."""
+
+    pairs: list[Pairs]
+    chances: list[np.ndarray]  # that each target is positive, by its image and type
+
+    def excess_by_image(self, positive: np.ndarray, image: np.ndarray) -> Excess:
+        """Count the observed and the expected positives."""
+        n_images = image.max(initial=0) + 1
         counts = []
-        for pairs, chance in self.rings(positive, labelled):
-            image, counted = self.places.image.take(pairs.source), positive.take(pairs.source)
-            counts.append(np.bincount(image, counted & positive.take(pairs.target), n_images))
-            counts.append(np.bincount(image, counted * chance, n_images))
+        for pairs, chance in zip(self.pairs, self.chances, strict=True):
+            own_image = image.take(pairs.source)
+            counts += [np.bincount(own_image, weights, n_images) for weights in (positive.take(pairs.target), chance)]
         return Excess(*counts)
 
 
 def contact_excess(places: Places, positive: np.ndarray, labelled: np.ndarray) -> Excess:
     """Count the contact excess of any labels, by image."""
-    return Contacts.of(places, positive).excess_by_image(positive, labelled)
+    return Contacts.of(places, positive).rings(positive, labelled).excess_by_image(positive, places.image)

@@ -3,6 +3,7 @@
 import numpy as np
 
 _BRIGHTEST = 5  # times the mean of the clearly positive cells: the most that one cell adds to a steady spread
+_FAINT = 0.1  # of the mean signal, weighted by itself so that many strays cannot lower it
 _BORROWED_CELLS = 30  # of all types, that join each type's own in a steady spread
 
 
@@ -24,11 +25,16 @@ def steady_spreads(excess: np.ndarray, groups: np.ndarray, n_groups: int, width:
     signal, group = _signal(excess, groups)
     if not len(signal):
         return np.full(n_groups, np.inf)
-    clear = excess[(excess > width) & (groups >= 0)]
+    clear = excess[(excess > (width if width.any() else faint(signal))) & (groups >= 0)]
     if len(clear):
         signal = np.minimum(signal, _BRIGHTEST * clear.mean())
     size, variance = _variances(signal, group, n_groups)
     return np.sqrt((size * variance + _BORROWED_CELLS * signal.var()) / (size + _BORROWED_CELLS))
+
+
+def faint(signal: np.ndarray) -> float:
+    """Give the value up to which a cell's signal may be stray counts, where the background is all zeros."""
+    return _FAINT * float(signal @ signal / signal.sum()) if len(signal) else 0.0
 
 
 def _signal(excess: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,9 +6,10 @@ import numpy as np
 
 from tissuedyn._core.base.grouping import group_rows
 from tissuedyn._core.labels.background import MAD_TO_SD, Background, background
+from tissuedyn._core.labels.cutoffs import faint
 
 _FEWEST_CELLS = 20  # on which an image's background can be measured
-_LEVEL_ERROR = 2  # a noise level's standard error, in background widths over the root of its cells
+_LEVEL_ERROR = 3  # the standard error of a skewed background's level, in background widths over the root of its cells
 _STRAYS = 0.005  # the share of cells that a skewed background puts among the bright ones
 _FEWEST_BRIGHT = 2
 _STANDS_OUT = (3, 5)  # standard errors over which an image comes to keep its own value
@@ -59,7 +60,9 @@ def by_image(values: np.ndarray, image: np.ndarray, n_images: int, pooled: Backg
 
 def _is_nearly_all_positive(ordered: np.ndarray, own: Background, usual: Background) -> bool:
     """Tell whether what looks like a raised background is signal: nothing is brighter, and a few cells lie apart."""
-    dark, up_to_bright, up_to_own = ordered.searchsorted([usual.noise, usual.bright, own.noise], "right") / len(ordered)
+    dark, up_to_bright, up_to_own = ordered.searchsorted([usual.noise, usual.bright, own.bright], "right") / len(
+        ordered
+    )
     has_valley = up_to_bright - dark < dark
     return bool(dark >= _SOME_NEGATIVE and has_valley and 1 - up_to_own <= _STRAYS)
 
@@ -70,16 +73,20 @@ def _gains(images: list[np.ndarray], center: np.ndarray, noise: np.ndarray) -> n
     An image with few such cells gets the gain that the width of its background predicts.
     """
     width = noise - center
-    bright = [own[own.searchsorted(limit, "right") :] for own, limit in zip(images, noise + width, strict=True)]
+    usual_width = np.median(width)
+    bright = _above(images, noise + width)
+    strays = np.zeros(len(images))
+    if not usual_width:
+        strays[width == 0] = faint(np.concatenate([own - level for own, level in zip(bright, noise, strict=True)]))
+        bright = _above(bright, noise + strays)
     n_bright, total = np.array([(len(own), own.sum()) for own in bright]).T
     n_signal = n_bright - _STRAYS * np.array([len(own) for own in images])
     usable = n_signal >= _FEWEST_BRIGHT
-    usual_width = np.median(width)
     log_width = np.log(np.where(width > 0, width / usual_width, 1)) if usual_width else np.zeros(len(width))
     if not usable.any():
         return np.exp(log_width)
 
-    log_signal = np.log(np.where(usable, total / np.maximum(n_bright, 1) - noise, 1))
+    log_signal = np.log(np.where(usable, total / np.maximum(n_bright, 1) - noise - strays, 1))
     errors = np.maximum(n_signal, _FEWEST_BRIGHT) ** -0.5  # of the log of an exponential's mean
     precision = usable / (errors**2 + _GAIN_SCATTER)
     # The slope is 1 where images differ in gain, and 0 where only their backgrounds do. It starts from 1.
@@ -88,6 +95,10 @@ def _gains(images: list[np.ndarray], center: np.ndarray, noise: np.ndarray) -> n
     residuals = log_signal - slope * log_width
     residuals -= np.average(residuals, weights=precision)
     return np.exp(slope * log_width + _own_weights(residuals, errors, usable) * residuals)
+
+
+def _above(images: list[np.ndarray], limits: np.ndarray) -> list[np.ndarray]:
+    return [own[own.searchsorted(limit, "right") :] for own, limit in zip(images, limits, strict=True)]
 
 
 def _own_weights(differences: np.ndarray, errors: np.ndarray, usable: np.ndarray) -> np.ndarray:

@@ -54,16 +54,18 @@ def check_contacts(scores: Scores, threshold: float, places: Places, *, take_out
     score = scores.of_cells()
     positive, labelled = score > threshold, ~np.isnan(score)
     contacts = Contacts.of(places, positive)
-    before = contacts.excess_by_image(positive, labelled).total()
+    rings = contacts.rings(positive, labelled)
+    before = rings.excess_by_image(positive, places.image).total()
     if not (take_out and positive.any()):
         return Checked(score, 0.0, before, before)
     signal = scores.excess + scores.width
     margin = threshold * scores.cell_spreads if threshold else np.zeros(len(score))  # a spread can be infinite
-    found = bleed.take_out(signal, scores.width + margin, contacts)
+    found = bleed.take_out(signal, scores.width + margin, contacts, rings)
     if not found.share:
         return Checked(score, 0.0, before, before)
     score = scores._replace(excess=scores.excess + (found.signal - signal)).of_cells()
     corrected = score > threshold
     if (corrected & ~positive).any():
         contacts = Contacts.of(places, corrected)
-    return Checked(score, float(found.share), before, contacts.excess_by_image(corrected, labelled).total())
+    after = contacts.rings(corrected, labelled).excess_by_image(corrected, places.image).total()
+    return Checked(score, float(found.share), before, after)

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from anndata import AnnData
 
-from tissuedyn._core.labels.background import Background
+from tissuedyn._core.labels.background import Background, background
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns
 
 _TRACE = 0.001  # a share of cells too small to be a positive population
+_CENTRED = 0.25  # a share of negative values that only centring explains
 _RAW_SKEWNESS = 2  # raw intensities are at least as skewed as an exponential distribution
 _LESS_TRANSFORMED = 0.1  # the skewness by which raw must exceed X; scaling leaves it as it is
+_MOST = 0.8
 _NO_GAP = 0.25  # the dimmest tenth of the non-zero values lies within this share of their median
 
 
@@ -23,7 +25,9 @@ def names_of(marker: str | Sequence[str]) -> list[str]:
     return names
 
 
-def choose_layer(adata: AnnData, names: Sequence[str], layer: str | None, use_raw: bool | None) -> str | None:
+def choose_layer(
+    adata: AnnData, names: Sequence[str], layer: str | None, use_raw: bool | None, *, noise_given: bool
+) -> str | None:
     """Resolve `use_raw`. By default ``.raw`` is read where it has the marker, and ``X`` has not or has flattened it."""
     checks.require_option(use_raw, (None, True, False), "use_raw")
     if use_raw:
@@ -35,6 +39,8 @@ def choose_layer(adata: AnnData, names: Sequence[str], layer: str | None, use_ra
         return None
     if adata.X is None or not set(names) <= set(adata.var_names):
         return columns.RAW
+    if noise_given:  # on the scale of X
+        return None
     in_raw, in_x = (_skewness(columns.marker(adata, names, place)) for place in (columns.RAW, None))
     return columns.RAW if in_raw > in_x + _LESS_TRANSFORMED else None
 
@@ -56,22 +62,37 @@ def check_background(
 ) -> None:
     """Refuse values on which no background can be told from the signal, and warn where that is in doubt."""
     name = " + ".join(names)
-    has_tail = ordered[int((1 - _TRACE) * len(ordered))] > found.noise or _skewness(ordered) >= _RAW_SKEWNESS
     # scanpy leaves the same note when it logs a layer, so whole numbers are taken to be counts still.
     is_logged = not found.step and _was_logged(adata, names, layer, ordered[-1])
-    if is_logged or not has_tail:
-        cause = "scanpy's log1p was run on it" if is_logged else "no cells are brighter than its background"
+    if is_logged or not _stands_clear(ordered, found):
+        cause = "scanpy's log1p was run on it" if is_logged else "no cells stand clear of its background"
         raise ValueError(
             f"{name!r} looks transformed: {cause}. Pass raw intensities or counts with layer=, or give the value "
             "up to which it is background as noise=, with bleed=True."
         )
     rest = ordered[ordered.searchsorted(0, "right") :]
     are_most_signal = found.lift < 1 and ordered[0] == 0 and 2 * len(rest) > len(ordered)
-    if are_most_signal and not found.step and rest[len(rest) // 10] < _NO_GAP * rest[len(rest) // 2]:
+    if are_most_signal and not found.step and _could_be_background(rest):
         checks.warn(
             f"{len(rest) / len(ordered):.0%} of the cells have some {name}, and no brighter population stands apart "
             "among them, so only the zeros count as background. If most cells are in fact negative, pass noise=."
         )
+
+
+def _stands_clear(ordered: np.ndarray, found: Background) -> bool:
+    """Tell whether some cells are plainly brighter than the background."""
+    brightest = ordered[int((1 - _TRACE) * len(ordered))]
+    if ordered[int(_CENTRED * len(ordered))] >= 0:
+        return bool(brightest > found.noise) or _skewness(ordered) >= _RAW_SKEWNESS
+    # Optical densities lie around zero too, but unlike a score's, their positive cells lie far from the background.
+    has_width = found.width > 0 or found.lift < 1
+    return bool(has_width and brightest > found.bright)
+
+
+def _could_be_background(ordered: np.ndarray) -> bool:
+    """Tell whether values above zero reach down to it, and are mostly one population."""
+    has_no_gap = ordered[len(ordered) // 10] < _NO_GAP * ordered[len(ordered) // 2]
+    return bool(has_no_gap and background(ordered, 0).n_cells > _MOST * len(ordered))
 
 
 def _was_logged(adata: AnnData, names: Sequence[str], layer: str | None, highest: float) -> bool:

@@ -11,8 +11,8 @@ from tissuedyn._core.labels.levels import Levels
 from tissuedyn._data.read import columns
 from tissuedyn._data.read.lazy import in_memory
 
-# Probes that bind nothing, and else codes that no probe has, which show less of the background.
-_PROBE_NAMES = (r"NegPrb|NegControlProbe|Neg(?:ative)?[-_ ]?(?:Probe|\d)", r"Blank[-_ \d]|NegControlCodeword")
+_PROBES = r"NegPrb|NegControlProbe|Neg(?:ative)?[-_ ]?(?:Probe|\d)"
+_BLANKS = r"Blank[-_ \d]|NegControlCodeword"  # codes that no probe has, which show less of the background
 _PROBE_TABLES = ("blank", "blank_genes")  # in obsm, from the MERSCOPE readers of spatialdata-io and squidpy
 _PROBE_SUMS = {"control_probe_counts": 20, "nCount_negprobes": 10}  # in obs, with Xenium's and CosMx's fewest probes
 _DEPTHS = ("total_counts", "transcript_counts", "nCount_RNA")
@@ -25,20 +25,20 @@ def levels(adata: AnnData, names: Sequence[str], layer: str | None, ordered: np.
     matrix, genes = columns.matrix(adata, layer)
     if ordered[0] != 0 or ordered[int(_FEWEST_ZEROS * len(ordered))] != 0 or not set(names) <= set(genes):
         return None
-    probes = next(
-        (found for found in (genes.str.match(name, case=False) for name in _PROBE_NAMES) if found.any()), None
-    )
+    probes = np.flatnonzero(genes.str.match(_PROBES, case=False))
+    if not len(probes) and len(genes) >= _FEWEST_GENES:  # an antibody panel has blank channels of another kind
+        probes = np.flatnonzero(genes.str.match(_BLANKS, case=False))
     if not step:
-        if probes is not None:
+        if len(probes):
             raise ValueError(
                 f"The table has negative probes, but {' + '.join(names)!r} holds no whole counts to compare them "
                 "with. Pass the raw counts with layer=."
             )
         return None
-    if probes is None:
-        stray_counts = _strays_beside_the_table(adata)
+    if len(probes):
+        stray_counts = counts.sticky_rate(np.ravel(in_memory(matrix[:, probes]).sum(axis=0)))
     else:
-        stray_counts = counts.sticky_rate(np.ravel(in_memory(matrix[:, np.flatnonzero(probes)]).sum(axis=0)))
+        stray_counts = _strays_beside_the_table(adata)
     depth = _depth(adata, matrix)
     if depth is None and not stray_counts:
         return None

@@ -232,8 +232,7 @@ def new_call(
     level = 0.0 if estimated else checks.number(noise, "noise, unless 'auto',", low=-np.inf)
     for name, option in (("per_image", per_image), ("bleed", bleed)):
         checks.require_option(option, (None, True, False), name)
-    # A level that the user gives is on the scale of X, unless they say otherwise.
-    layer = markers.choose_layer(adata, names, layer, use_raw if estimated else use_raw or False)
+    layer = markers.choose_layer(adata, names, layer, use_raw, noise_given=not estimated)
     call = Call(
         names,
         level,

@@ -88,8 +88,9 @@ def unedited_call(adata: AnnData, key: str) -> Called | None:
 
 
 def can_repeat(adata: AnnData, key: str) -> bool:
-    """Tell whether labels come from a stored rule that can be applied again, and from nothing else."""
+    """Tell whether labels come from a stored rule whose marker is still as it was, and from nothing else."""
     try:
+        stored(adata, key, "call_divisions")
         read_call(adata, key)
     except (KeyError, StaleResultError):
         return False
