@@ -50,6 +50,18 @@ def test_bleed_no_longer_looks_like_an_effect_of_crowding(tissue, stain, plan):
     assert found["contact_excess"] < 1 + 2 * found["contact_excess_error"] < found["contact_excess_before"]
 
 
+def test_constant_rates_with_bleed_show_no_effect():
+    tissue, rng, pvalues = Tissue(packed(), "A"), np.random.default_rng(0), []
+    for _ in range(6):
+        cells = tissue.marked(rng, tissue.divisions(rng), bleed=0.12, stain="zero-inflated", conserved=True)
+        for bleed in (False, True):
+            labelled(cells, bleed=bleed)
+            td.tl.fit(cells, ["A"], degree=1)
+            pvalues.append(td.get.summary(cells)["pvalue"].item())
+    left_in, taken_out = (np.reshape(pvalues, (-1, 2)) < 0.05).sum(axis=0)
+    assert taken_out <= 1 < left_in
+
+
 def test_an_even_share_is_measured_and_a_true_slope_stays(tissue):
     rng = np.random.default_rng(0)
     dividing = tissue.divisions(rng, slope=0.2, image_sd=0)

@@ -64,6 +64,15 @@ def test_stray_counts_in_an_image_without_divisions_are_no_low_gain(tissue):
     assert labelled(cells)[tissue.image <= 4].mean() < 0.001
 
 
+def test_an_image_rich_in_a_bright_type_has_no_higher_gain(tissue):
+    rng = np.random.default_rng(0)
+    of_c = tissue.cell_type == 2
+    cells = tissue.marked(rng, rng.random(len(of_c)) < np.where(of_c, 0.6 * (tissue.image % 2), 0.1))
+    cells.X[of_c & (cells.X[:, 0] > 1)] *= 5
+    labelled(cells)
+    np.testing.assert_allclose(td.get.quality(cells)["gain"], 1, atol=0.15)
+
+
 def test_a_number_as_noise_is_one_level_unless_asked_otherwise(demo, _fitted):
     raised = (demo.obs["image"].cat.codes % 10 == 1).to_numpy()
     demo.X[raised] += 3

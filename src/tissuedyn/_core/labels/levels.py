@@ -12,6 +12,7 @@ _FEWEST_CELLS = 20  # on which an image's background can be measured
 _LEVEL_ERROR = 3  # the standard error of a skewed background's level, in background widths over the root of its cells
 _STRAYS = 0.005  # the share of cells that a skewed background puts among the bright ones
 _FEWEST_BRIGHT = 2
+_ROUNDS = 5  # in which the images' brightness is told from the types'
 _STANDS_OUT = (3, 5)  # standard errors over which an image comes to keep its own value
 _SCATTER_ERROR = 4  # about two standard errors of a squared MAD, over the root of the images
 _GAIN_SCATTER = 0.1  # the variance of log gains that is assumed in weighting the images
@@ -35,8 +36,17 @@ class Levels(NamedTuple):
         return Levels(*(values.take(image) for values in self))
 
 
-def by_image(values: np.ndarray, image: np.ndarray, n_images: int, pooled: Background) -> Levels:
-    """Measure each image's levels, on cells whose values are not NaN. Images that do not differ keep `pooled`."""
+class Cells(NamedTuple):
+    """Each cell's value, which may be NaN, with its image and its type."""
+
+    values: np.ndarray
+    image: np.ndarray
+    cell_type: np.ndarray  # -1 for none
+
+
+def by_image(cells: Cells, n_images: int, pooled: Background) -> Levels:
+    """Measure each image's levels. Images that do not differ keep `pooled`."""
+    values, image, _ = cells
     order, starts = group_rows(np.where(np.isnan(values), np.int32(-1), image), n_images)
     usable = np.diff(starts) >= _FEWEST_CELLS
     if usable.sum() < 2:
@@ -55,7 +65,7 @@ def by_image(values: np.ndarray, image: np.ndarray, n_images: int, pooled: Backg
     shared = usual if weight.any() else pooled
     center = shared.center + weight * (center - shared.center)
     noise = shared.noise + weight * (noise - shared.noise)
-    return Levels(center, noise, _gains(images, center, noise))
+    return Levels(center, noise, _gains(cells, np.diff(starts), noise, noise - center))
 
 
 def _is_nearly_all_positive(ordered: np.ndarray, own: Background, usual: Background) -> bool:
@@ -67,26 +77,36 @@ def _is_nearly_all_positive(ordered: np.ndarray, own: Background, usual: Backgro
     return bool(dark >= _SOME_NEGATIVE and has_valley and 1 - up_to_own <= _STRAYS)
 
 
-def _gains(images: list[np.ndarray], center: np.ndarray, noise: np.ndarray) -> np.ndarray:
+def _brightness(cells: Cells, noise: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Count each image's clearly positive cells, and give their mean signal with the types' differences taken out."""
+    bright = np.flatnonzero(cells.values > (noise + width).take(cells.image))
+    image, cell_type = cells.image[bright], cells.cell_type[bright] + 1
+    signal = cells.values[bright] - noise[image]
+    if not np.median(width):
+        signal -= np.where(width[image] > 0, 0, faint(signal))
+        image, cell_type, signal = (values[signal > 0] for values in (image, cell_type, signal))
+    n_bright, n_of_type = np.bincount(image, minlength=len(noise)), np.bincount(cell_type)
+    of_type = np.ones(len(n_of_type))
+    for _ in range(_ROUNDS):
+        of_image = np.bincount(image, signal / of_type[cell_type], len(noise)) / np.maximum(n_bright, 1)
+        of_type = np.bincount(cell_type, signal / of_image[image], len(of_type)) / np.maximum(n_of_type, 1)
+    return n_bright, of_image
+
+
+def _gains(cells: Cells, n_cells: np.ndarray, noise: np.ndarray, width: np.ndarray) -> np.ndarray:
     """Measure the gains by how bright each image's clearly positive cells are, never by how many it has.
 
     An image with few such cells gets the gain that the width of its background predicts.
     """
-    width = noise - center
-    usual_width = np.median(width)
-    bright = _above(images, noise + width)
-    strays = np.zeros(len(images))
-    if not usual_width:
-        strays[width == 0] = faint(np.concatenate([own - level for own, level in zip(bright, noise, strict=True)]))
-        bright = _above(bright, noise + strays)
-    n_bright, total = np.array([(len(own), own.sum()) for own in bright]).T
-    n_signal = n_bright - _STRAYS * np.array([len(own) for own in images])
+    n_bright, brightness = _brightness(cells, noise, width)
+    n_signal = n_bright - _STRAYS * n_cells
     usable = n_signal >= _FEWEST_BRIGHT
+    usual_width = np.median(width)
     log_width = np.log(np.where(width > 0, width / usual_width, 1)) if usual_width else np.zeros(len(width))
     if not usable.any():
         return np.exp(log_width)
 
-    log_signal = np.log(np.where(usable, total / np.maximum(n_bright, 1) - noise - strays, 1))
+    log_signal = np.log(np.where(usable, brightness, 1))
     errors = np.maximum(n_signal, _FEWEST_BRIGHT) ** -0.5  # of the log of an exponential's mean
     precision = usable / (errors**2 + _GAIN_SCATTER)
     # The slope is 1 where images differ in gain, and 0 where only their backgrounds do. It starts from 1.
@@ -95,10 +115,6 @@ def _gains(images: list[np.ndarray], center: np.ndarray, noise: np.ndarray) -> n
     residuals = log_signal - slope * log_width
     residuals -= np.average(residuals, weights=precision)
     return np.exp(slope * log_width + _own_weights(residuals, errors, usable) * residuals)
-
-
-def _above(images: list[np.ndarray], limits: np.ndarray) -> list[np.ndarray]:
-    return [own[own.searchsorted(limit, "right") :] for own, limit in zip(images, limits, strict=True)]
 
 
 def _own_weights(differences: np.ndarray, errors: np.ndarray, usable: np.ndarray) -> np.ndarray:
