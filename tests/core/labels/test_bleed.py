@@ -29,7 +29,7 @@ def test_the_contact_excess_against_brute_force():
     cells = packed(2, side=30)
     cells.obs["own"] = own = rng.random(cells.n_obs) < 0.3
     distance = cdist(*[cells.obsm["spatial"] + 1e4 * cells.obs["image"].cat.codes.to_numpy()[:, None]] * 2)
-    spacing = max(np.median(np.sort(distance[own])[:, 1]), 8.5)
+    spacing = max(1.05 * np.median(np.sort(distance[own])[:, 1]), 8.5)
     cell_type = cells.obs["cell_type"].to_numpy()
     expected = cells.obs.groupby(["image", "cell_type"], observed=True)["own"].transform("mean").to_numpy()
     beside_positive = own[:, None] & (cell_type[:, None] != cell_type)
@@ -72,8 +72,8 @@ def test_an_even_share_is_measured_and_a_true_slope_stays(tissue):
     assert slope(tissue, called) == pytest.approx(slope(tissue, dividing), rel=0.25)
 
 
-@pytest.mark.parametrize(("scale", "one_type"), [(2, False), (1, True)])
-def test_large_cells_and_cells_without_types(tissue, scale, one_type):
+@pytest.mark.parametrize(("scale", "one_type"), [(2, False), (0.65, False), (1, True)])
+def test_large_cells_small_cells_and_cells_without_types(tissue, scale, one_type):
     rng = np.random.default_rng(0)
     dividing = tissue.divisions(rng)
     cells = tissue.marked(rng, dividing, bleed=0.25)
@@ -88,6 +88,16 @@ def test_hot_spots_and_sisters_are_kept(tissue, stain):
     rng = np.random.default_rng(0)
     cells = tissue.marked(rng, tissue.divisions(rng, clustered=True), stain=stain)
     assert labelled(cells).sum() >= 0.97 * labelled(cells, bleed=False).sum()
+
+
+def test_cells_on_a_grid_touch():
+    cells = packed(10, side=40)
+    cells.obsm["spatial"] = 10.0 * np.column_stack(np.divmod(cells.obs.groupby("image", observed=True).cumcount(), 35))
+    tissue, rng = Tissue(cells, "A"), np.random.default_rng(0)
+    dividing = tissue.divisions(rng)
+    cells = tissue.marked(rng, dividing, bleed=0.3)
+    assert f1(labelled(cells), dividing) > 0.97
+    assert summary(cells)["contact_excess_before"] > 1.5
 
 
 def test_states_lose_their_bleed_before_they_are_counted(tissue):

@@ -24,7 +24,7 @@ _EXCESS_IS_REAL = (1, 2)
 _LOSS_IS_REAL = (2, 4)
 
 _MOST_UNEVEN = 30  # times the mean share that may be added to it, and
-_MOST_ADDED = 0.8  # the most in any case
+_MOST_SHARED = 0.8  # the most that they may come to
 _N_TRIALS = 100
 _LEFT_OVER = 0.5  # standard errors of contact excess that may stay
 _BRIGHTEST = 4  # times the mean: the most that one cell counts in measuring the loss
@@ -45,7 +45,7 @@ def take_out(signal: np.ndarray, cutoff: np.ndarray, contacts: Contacts, rings: 
     belief = float(np.interp(shares[0] / error, _SHARE_IS_REAL, (0, 1)))
     if not belief and not _excess_belief(rings.excess_by_image(positive, contacts.places.image).total()):
         return Bleed(signal, 0.0)
-    most_added = min(_MOST_UNEVEN * (shares[0] + error), _MOST_ADDED)
+    most_added = np.clip(_MOST_SHARED - shares[0], 0, _MOST_UNEVEN * (shares[0] + error))
     shares = belief * shares
     fall = (shares + _USUAL_WEIGHT * _USUAL_FALL) / (shares[0] + _USUAL_WEIGHT)
 
@@ -86,7 +86,7 @@ def _mean_shares(
     given = signal.take(source)
     brightest = np.zeros(len(signal))
     np.maximum.at(brightest, target, given)
-    usable = (brightest > 0) & (signal < _DIM * brightest)
+    usable = (brightest > 0) & (np.abs(signal) < _DIM * brightest)
     touching = distance < TOUCHING
     if np.count_nonzero(touching & contacts.is_mixed) > _FEWEST_MIXED * np.count_nonzero(touching):
         usable[target[~contacts.is_mixed & (ring < len(_RINGS))]] = False  # they could be sisters

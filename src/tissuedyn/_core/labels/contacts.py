@@ -17,6 +17,7 @@ APART = (1.6, 2.4)
 NOTABLE = 1.25  # an excess that hot spots seldom reach
 
 _SPACINGS = (8.5, 25.0)  # um: smaller cells still bleed this far, and cells further apart do not touch
+_SLACK = 1.05  # so that the cells of a regular grid touch
 _FIRST_REACH = 27.0  # um; one search is enough for most tissues
 _Z = 1.96
 
@@ -88,7 +89,7 @@ class Contacts(NamedTuple):
         if len(pairs.source):
             firsts = run_starts(pairs.source)[:-1]
             nearest[: len(firsts)] = np.minimum.reduceat(pairs.distance, firsts)
-        spacing = float(np.clip(np.median(nearest), *_SPACINGS))
+        spacing = float(np.clip(_SLACK * np.median(nearest), *_SPACINGS))
         reach = APART[1] * spacing
         pairs = places.near(positive, reach) if reach > _FIRST_REACH else pairs.where(pairs.distance < reach)
         is_mixed = places.cell_type.take(pairs.source) != places.cell_type.take(pairs.target)
