@@ -24,6 +24,7 @@ def analysed(_demo):
     td.tl.call_divisions(adata, "Ki67", cluster_key="cell_type")
     td.tl.call_divisions(adata, "CASP3", cluster_key="cell_type", key_added="dying")
     td.tl.call_states(adata, "SMA", FIRST, cluster_key="cell_type", names=("off", "on/high"))
+    td.tl.reassign(adata, "cell_type", "Tumor", exclude=[])
     td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1, state_key="state")
     td.tl.fit(adata, [FIRST, SECOND], patient_key="patient", death="dying", degree=1)
     for analysis in ANALYSES.values():
@@ -104,7 +105,7 @@ def test_a_maps_rows_are_its_grid(analysed):
     np.testing.assert_allclose(np.log2(1 + by_x_and_y.index), stored["grid"][0])
 
 
-@pytest.mark.parametrize("name", [*ANALYSES, "call_states"])
+@pytest.mark.parametrize("name", [*ANALYSES, "call_states", "reassign"])
 def test_a_missing_result_names_its_step(fitted, name):
     with pytest.raises(ValueError, match=f"Run tl.{name} first"):
         getattr(td.get, name)(fitted)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from tissuedyn._core.base.profiles import reassign as move
 from tissuedyn._core.labels.cutoffs import cutoffs
 
 POSITION = ["Location_Center_X", "Location_Center_Y"]
@@ -13,26 +14,12 @@ _THRESHOLD = 0.5  # the papers' standard deviations above the noise
 
 
 def reassign(phenotypes: pd.Series, profiles: pd.DataFrame, sources: Sequence[str]) -> pd.Series:
-    """Give each cell of the `sources` the other phenotype whose mean profile correlates best with its own.
-
-    The sources are taken in order, and cells that have moved count towards the later means. A cell with a flat
-    profile correlates with nothing and gets no phenotype.
-    """
-    phenotypes = phenotypes.copy()
-    for source in sources:
-        moving = phenotypes == source
-        means = profiles.groupby(phenotypes, observed=True).mean()
-        means = means[~means.index.isin(sources) & (means.max(axis=1) > means.min(axis=1))]
-        phenotypes[moving] = np.nan
-        if means.empty:
-            continue
-        targets = means.to_numpy() - means.to_numpy().mean(axis=1, keepdims=True)
-        targets /= np.linalg.norm(targets, axis=1, keepdims=True)
-        cells = profiles[moving]
-        cells = cells[cells.max(axis=1) > cells.min(axis=1)]
-        # A cell's own mean and scale do not change which of these centred unit vectors wins.
-        phenotypes.loc[cells.index] = means.index[(cells.to_numpy() @ targets.T).argmax(axis=1)].to_numpy()
-    return phenotypes
+    """Dissolve the phenotypes `sources` into the others, by the rule of ``tl.reassign``."""
+    names = phenotypes.cat.categories
+    source_codes = [names.get_loc(source) for source in sources if source in names]
+    values = profiles.to_numpy(float)
+    codes = move(phenotypes.cat.codes.to_numpy(), len(names), source_codes, lambda: [(slice(None), values)])
+    return pd.Series(pd.Categorical.from_codes(codes, names), phenotypes.index, name=phenotypes.name)
 
 
 def classify(phenotypes: pd.Series, classes: Mapping[str, Sequence[str]]) -> pd.Series:

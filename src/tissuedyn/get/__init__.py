@@ -1,6 +1,6 @@
 """Readers: each returns a new table under the user's own labels, and changes nothing."""
 
-from tissuedyn.get._cells import call_divisions, call_states, neighborhoods, outliers
+from tissuedyn.get._cells import call_divisions, call_states, neighborhoods, outliers, reassign
 from tissuedyn.get._checks import bootstrap, calibration, cross_validate, diagnose, extremes, sensitivity
 from tissuedyn.get._fit import coefficients, summary
 from tissuedyn.get._forecasts import bifurcation, fates, fixed_points, patient_table, trajectories
@@ -31,6 +31,7 @@ __all__ = [
     "patient_table",
     "predict_group",
     "quality",
+    "reassign",
     "sensitivity",
     "summary",
     "trajectories",

@@ -69,6 +69,38 @@ def call_states(
 
 
 @reader_docs
+def reassign(
+    data: Data, table: Literal["summary"] = "summary", *, key: str = "reassigned", table_key: str | None = None
+) -> pd.DataFrame:
+    """Read how many cells moved from each cluster to each type.
+
+    Parameters
+    ----------
+    {analysed}
+    {only_table}
+    {result_key}
+    {table_key}
+
+    Returns
+    -------
+    A row per ``cluster`` and ``cell_type`` that got some of its cells, with ``n_cells``. The type is missing for
+    cells that got none.
+
+    Examples
+    --------
+    >>> import anndata, pandas
+    >>> markers = pandas.DataFrame({"CD3": [9, 0, 7], "CD20": [1, 8, 0], "CD68": [0, 1, 1], "Ki67": [0, 0, 9]})
+    >>> cells = anndata.AnnData(markers.rename(index=str))
+    >>> cells.obs["cluster"] = ["T", "B", "Ki67+"]
+    >>> td.tl.reassign(cells, "cluster", "Ki67+", exclude="Ki67")
+    >>> td.get.reassign(cells).to_numpy().tolist()
+    [['Ki67+', 'T', 1]]
+    """
+    result, _ = stored(containers.table(data, table_key), key, "reassign")
+    return pick(result, table).copy()
+
+
+@reader_docs
 def neighborhoods(
     data: Data,
     table: Literal["counts", "states", "images", "compositions"] = "counts",

@@ -19,6 +19,7 @@ from tissuedyn.tl._neighborhoods import neighborhoods
 from tissuedyn.tl._outliers import outliers
 from tissuedyn.tl._patient_table import patient_table
 from tissuedyn.tl._predict_group import predict_group
+from tissuedyn.tl._reassign import reassign
 from tissuedyn.tl._sensitivity import sensitivity
 
 __all__ = [
@@ -41,5 +42,6 @@ __all__ = [
     "outliers",
     "patient_table",
     "predict_group",
+    "reassign",
     "sensitivity",
 ]

@@ -8,10 +8,10 @@ from anndata import AnnData
 
 from tissuedyn._core.base.hashing import Coded, Values
 from tissuedyn._data.checks import as_texts
-from tissuedyn._data.read import columns
+from tissuedyn._data.read import columns, profiles
 from tissuedyn._data.read.lazy import in_memory
 
-Form = Literal["labels", "flags", "numbers", "filled", "matrix", "marker"]
+Form = Literal["labels", "flags", "numbers", "filled", "matrix", "marker", "profile"]
 
 _TRUTHS = ["False", "True"]
 
@@ -20,23 +20,28 @@ class Input(NamedTuple):
     """Where some values lie, and how they are read. Only what is read counts: not a dtype, nor an order of labels.
 
     The first four forms are columns of ``obs``; of a ``"filled"`` one it only matters which cells have a value.
-    A ``"matrix"`` lies in ``obsm``, and a ``"marker"`` in ``X``, a layer or ``obs``.
+    A ``"matrix"`` lies in ``obsm``, and a ``"marker"`` in ``X``, a layer or ``obs``. A ``"profile"`` is many
+    markers of ``X`` or a layer, read as one checksum per cell.
     """
 
     role: str  # what the values are to the user, such as "cell types"
     form: Form
-    key: str | list[str]  # several for a sum of markers
+    key: str | list[str]  # several for a sum of markers, or a profile
     layer: str | None = None
 
     def __str__(self) -> str:
         if self.form == "marker":
             return f"{self.role} of {' + '.join(self.key)}"
+        if self.form == "profile":
+            return f"{self.role} in {'X' if self.layer is None else f'layers[{self.layer!r}]'}"
         return f"{self.role} in {'obsm' if self.form == 'matrix' else 'obs'}[{self.key!r}]"
 
     def read(self, adata: AnnData) -> Values:
         """Read the values as they are now; a KeyError means that they are gone."""
         if self.form == "marker":
             return columns.marker(adata, self.key, self.layer)[:, None]
+        if self.form == "profile":
+            return profiles.checksums(adata, self.key, self.layer)
         assert isinstance(self.key, str)
         if self.form == "matrix":
             return np.asarray(in_memory(adata.obsm[self.key]), float)
