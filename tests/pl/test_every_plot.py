@@ -39,7 +39,7 @@ def test_signatures_agree(name):
 
 
 def test_every_analysis_has_a_plot():
-    assert set(td.tl.__all__) - set(td.pl.__all__) == {"call_divisions", "call_states", "fit"}
+    assert set(td.tl.__all__) - set(td.pl.__all__) == {"call_divisions", "call_states", "reassign", "fit"}
 
 
 @pytest.mark.parametrize("name", ["bootstrap", "compare", "diagnose", "fates", "outliers", "sensitivity"])

@@ -74,7 +74,7 @@ def assert_rates_of(model, key, atol=1e-12):
         np.testing.assert_allclose(getattr(model, name)(COMPOSITIONS), expected, rtol=0, atol=atol)
 
 
-@pytest.mark.parametrize("name", sorted(set(td.get.__all__) - {"trajectories"}))
+@pytest.mark.parametrize("name", sorted(set(td.get.__all__) - {"reassign", "trajectories"}))
 def test_every_table_is_read_and_nothing_is_rewritten(frozen, name):
     if name == "call_states":  # which stored no rule in format 1
         td.tl.call_states(frozen, "PD1", "T/NK", cluster_key="cell_type", cutoff=1)

@@ -35,7 +35,7 @@ def test_one_check_guards_every_reader_of_a_fit(analysed):
     count(analysed, um_per_unit=2)
     before = analysed.copy()
     not_of_a_fit = {"call_divisions", "call_states", "neighborhoods", "lineage", "divisions", "tissue"}
-    not_of_a_fit |= {"outliers", "quality", "animate", "trajectories"}
+    not_of_a_fit |= {"outliers", "quality", "reassign", "animate", "trajectories"}
     readers = [getattr(space, name) for space in (td.get, td.pl) for name in set(space.__all__) - not_of_a_fit]
     readers += [analysis for name, analysis in ANALYSES.items() if name != "outliers"]
     readers += [partial(simulate, n_steps=1) for simulate in (td.sim.ode, td.sim.population, td.sim.tissue)]
@@ -157,7 +157,7 @@ def test_a_model_of_ones_own_runs_where_the_fit_is_stale(fitted):
 def test_every_result_has_its_step_version_and_seed(analysed, tmp_path):
     td.tl.bootstrap(analysed, 3, n_steps=2, rng=2**100)
     lineage = td.get.lineage(written_and_read(analysed, tmp_path, "h5ad"))
-    assert set(lineage["step"]) == {f"tl.{name}" for name in td.tl.__all__} - {"tl.call_states"}
+    assert set(lineage["step"]) == {f"tl.{name}" for name in td.tl.__all__} - {"tl.call_states", "tl.reassign"}
     assert set(lineage["version"]) == {td.__version__}
     assert set(lineage["status"]) == {"ok"}
     by_step = lineage.set_index("step")

@@ -49,7 +49,7 @@ def from_zarr(saved):
 
 
 def test_every_tool_is_covered():
-    assert set(td.tl.__all__) == {*ANALYSES, "call_divisions", "call_states", "neighborhoods", "fit"}
+    assert set(td.tl.__all__) == {*ANALYSES, "call_divisions", "call_states", "neighborhoods", "reassign", "fit"}
 
 
 def test_all_results_survive_h5ad_and_zarr(analysed, saved, from_zarr):
