@@ -7,6 +7,7 @@ import pytest
 import shapely
 import statsmodels.api as sm
 from scipy.spatial.distance import cdist
+from small_cohorts import cells_at
 
 import tissuedyn as td
 from tissuedyn._core.space.pairs import pairs_within
@@ -47,6 +48,19 @@ def test_close_pairs(radius):
     source, target, distance = pairs_within(xy, image, chosen, radius, 2)
     assert sorted(zip(source, target, strict=True)) == sorted(zip(*np.nonzero(close), strict=True))
     np.testing.assert_allclose(distance, distances[source, target], rtol=1e-6)
+
+
+def test_pieces():
+    cells = scattered(2, 900)
+    xy = cells.obsm["spatial"]
+    with_outlier = cells_at(np.vstack((xy, [[400, 150]])))
+    two = cells_at(np.vstack((xy, xy + np.array([700, 0]))))
+    for adata in (with_outlier, two):
+        td.tl.neighborhoods(adata, None, library_key=None, um_per_unit=1)
+    assert two.uns["neighborhood"]["images"]["area"].item() == pytest.approx(
+        2 * shapely.multipoints(xy).convex_hull.area
+    )
+    assert with_outlier.uns["neighborhood"]["images"]["n_cells"].item() == len(xy) + 1
 
 
 def test_regression():

@@ -206,12 +206,13 @@ def test_one_tile_gets_a_fixed_penalty_and_no_verdict():
         ("many terms", "too few divisions for 21 terms"),
     ],
 )
-def test_degenerate_data_get_a_status(fault, status, penalty):
+def test_degenerate_data_get_a_status(fault, status, penalty, monkeypatch):
     adata = scattered(np.random.default_rng(1))
     is_b, options = (adata.obs["cell_type"] == "B").to_numpy(), {}
     if fault == "rare":
         adata.obs["cell_type"] = np.where(np.arange(adata.n_obs) % 200, "A", "B")
     elif fault == "collinear":
+        monkeypatch.setattr("tissuedyn._data.read.plausibility.refuse_impossible", lambda *_: None)
         adata.obsm["spatial"][1::2] = adata.obsm["spatial"][::2]
         adata.obs["cell_type"] = np.tile(["A", "B"], adata.n_obs // 2)
     count(adata, edge="none")

@@ -8,8 +8,10 @@ from anndata import AnnData
 from tissuedyn._core.base.grouping import group_rows
 from tissuedyn._core.space.neighborhoods import Snapshot, correct_edges, count
 from tissuedyn._core.space.outlines import enclose
+from tissuedyn._core.space.pieces import find_pieces
+from tissuedyn._core.space.sampling import Cells
 from tissuedyn._data import checks
-from tissuedyn._data.read import columns, geometry, graphs, populations, spatialdata
+from tissuedyn._data.read import columns, geometry, graphs, plausibility, populations, spatialdata
 from tissuedyn._data.read.containers import ANNOTATION, Data
 from tissuedyn._data.results.calls import Geometry
 from tissuedyn._data.results.neighborhoods import Counted, Params, inside
@@ -43,7 +45,7 @@ def neighborhoods(
 
     centroids = None
     if data is not adata and ANNOTATION in adata.uns and params.spatial_key == "spatial":
-        placed = spatialdata.place(data, adata, images, coordinate_system, tissue)
+        placed = spatialdata.place(data, adata, images, units, coordinate_system, tissue)
         centroids, tissue = placed.centroids, placed.tissue
         params = params._replace(spatial_key=f"{key}_centroids", coordinate_systems=sorted(set(placed.systems)))
     elif coordinate_system is not None:
@@ -57,11 +59,18 @@ def neighborhoods(
     is_drawn = geometry.is_drawn(tissue)
     outlines = enclose(xy, order, starts, hull=not is_drawn and tissue == "hull", n_jobs=n_jobs)
     geometry.refuse_tiny_images(outlines, np.diff(starts), params.radius)
-    image = images.codes
+    cells, image = Cells(xy, order, starts), images.codes
+    pieces = find_pieces(cells, outlines, n_jobs) if not is_drawn and tissue == "hull" else None
+    if pieces is not None:
+        tissue, outlines, image = "pieces", pieces.image_outlines, np.where(pieces.of_cell < 0, np.int32(-1), image)
+    keys = (params.cluster_key, params.state_key)
+    plausibility.refuse_impossible(adata, cells, outlines.areas, images.names, params.library_key, keys)
     if is_drawn:
         outlines = geometry.polygons(tissue, images.names, units)
         image = inside(image, xy, outlines, params.radius)
         geometry.report_outside(image < 0)
+    elif pieces is not None:
+        geometry.report_strays(image < 0, images)
     params = params._replace(tissue="polygons" if is_drawn else tissue)
 
     calls = Update(adata)
@@ -71,12 +80,13 @@ def neighborhoods(
     _require_room(adata, len(layout.populations))
 
     snapshot = Snapshot(layout, xy, population, image, outlines)
+    apart = snapshot if pieces is None else pieces.apart(snapshot)
     if params.connectivity_key is None:
-        counts = count(snapshot, params.radius, n_jobs)
+        counts = count(apart, params.radius, n_jobs)
     else:
-        counts = graphs.count(adata, params.connectivity_key, snapshot, images.codes, params.radius, n_jobs)
+        counts = graphs.count(adata, params.connectivity_key, apart, images.codes, params.radius, n_jobs)
     geometry.refuse_lonely_cells(counts, params.radius)
-    correct_edges(counts, snapshot, params.radius, params.edge, n_jobs)
+    correct_edges(counts, apart, params.radius, params.edge, n_jobs)
     return Counted(params, snapshot, counts, images.names, units, centroids, calls, states)
 
 

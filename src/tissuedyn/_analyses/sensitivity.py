@@ -87,7 +87,7 @@ def sensitivity(stored: StoredFit, sweeps: Sweeps, n_jobs: int | None, progress:
             "Some cells were dropped since tl.neighborhoods counted them, so another radius would miss neighbours. "
             "Fit the whole images and choose the cells with mask_obs, or run tl.neighborhoods again."
         )
-    snapshot = counted.snapshot() if sweeps.radius else None
+    snapshot = counted.as_counted() if sweeps.radius else None
     base = _Base(stored.cohort, stored.settings, stored.params.radius, snapshot, counted.params.edge)
     results = distributed(_refit, base, list(_variants(stored, sweeps)), n_jobs=n_jobs, progress=progress)
     return {

@@ -14,6 +14,7 @@ from tissuedyn._core.base.grouping import group_rows
 from tissuedyn._core.space import counting
 from tissuedyn._core.space.borders import Borders, contains, disc_shares
 from tissuedyn._core.space.outlines import Outlines, enclose, polygon_edges
+from tissuedyn._data.read import plausibility
 
 quick = settings(max_examples=100, deadline=None, derandomize=True, database=None)
 SQUARE = shapely.box(0, 0, 400, 400)
@@ -62,7 +63,9 @@ def test_kernel_equals_brute_force(scene, n_jobs):
 def test_public_call_equals_brute_force(scene):
     xy, labels, n_labels, image, radius = scene
     adata = cells_at(xy, cell_type=pd.Categorical.from_codes(labels, range(n_labels)), image=image)
-    np.testing.assert_array_equal(count(adata, radius=radius, edge="none"), brute_force(*scene))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plausibility, "refuse_impossible", lambda *_: None)  # no tissue looks like these scenes
+        np.testing.assert_array_equal(count(adata, radius=radius, tissue="box", edge="none"), brute_force(*scene))
 
 
 def test_a_cell_counts_itself_and_its_twin_but_not_a_tie():
@@ -74,7 +77,7 @@ def test_seventy_thousand_neighbours_overflow_no_lane():
     rng = np.random.default_rng(0)
     xy = np.vstack((rng.random((70_000, 2)) * 50, rng.random((500, 2)) * 400))
     labels, image = (rng.random(len(xy)) < 0.01) * rng.integers(1, 3, len(xy)), np.zeros(len(xy), int)
-    counts, rows = count(cells_at(xy, cell_type=labels, image=image), edge="none"), slice(None, None, 400)
+    counts, rows = kernel_counts(xy, labels, 3, image, 80), slice(None, None, 400)
     assert counts.sum(axis=1).max() >= 70_000
     assert counts.max() > 2**16
     np.testing.assert_array_equal(counts[rows], brute_force(xy, labels, 3, image, 80, rows))

@@ -292,3 +292,43 @@ def test_a_missing_extra_is_named(pair, monkeypatch):
     monkeypatch.setitem(sys.modules, "spatialdata", None)
     with pytest.raises(ImportError, match=r"tissuedyn\[spatialdata\]"):
         td.sim.to_spatialdata(pair)
+
+
+def in_two_units(element_unit, table_unit, system_unit=None):
+    """Dense tissue whose elements, their coordinate system and its table each have a unit, given in um."""
+    adata = small_cohort(n_images=1, n_cells=1_200)
+    xy = adata.obsm["spatial"].copy()
+    adata.obsm["spatial"] = xy / element_unit
+    factor = element_unit / (system_unit or element_unit)
+    sdata = as_spatialdata(adata, systems=lambda image: {"global": Scale([factor, factor], XY)})
+    adata.obsm["spatial"] = xy
+    if table_unit is not None:
+        sdata["table"].obsm["spatial"] = adata[sdata["table"].obs_names].obsm["spatial"] / table_unit + 50
+    return sdata, adata
+
+
+@pytest.mark.parametrize(
+    ("units", "given", "right"),
+    [
+        ((0.2125, 1), 1, 0.2125),
+        ((1, 1, 0.2125), 1, 0.2125),  # as Xenium's reader writes it
+        ((1, None, 0.2125), 1, 0.2125),
+        ((0.5, 1), 1, 0.5),
+        ((0.2125, 1), 0.5, 0.2125),
+        ((4, 1), 1, 4),
+    ],
+)
+def test_a_unit_that_other_coordinates_contradict_is_refused_with_the_right_one(units, given, right):
+    sdata, adata = in_two_units(*units)
+    with pytest.raises(ValueError, match=rf"Pass um_per_unit={right}\."):
+        count(sdata, um_per_unit=given)
+    assert "neighborhood" not in sdata["table"].obsm
+    count(sdata, um_per_unit=right, radius=80.1), count(adata, radius=80.1)
+    assert_same_counts(sdata, adata)
+
+
+@pytest.mark.parametrize("units", [(1, 0.2125), (1, 0.65), (1, 1.3), (1, 1_000), (0.2125, 0.2125, 1), (2, None, 1)])
+def test_other_coordinates_in_pixels_or_mm_do_not_contradict_um(units):
+    sdata, adata = in_two_units(*units)
+    count(sdata, radius=80.1), count(adata, radius=80.1)
+    assert_same_counts(sdata, adata)

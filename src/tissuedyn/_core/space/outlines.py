@@ -32,6 +32,12 @@ class Outlines(NamedTuple):
         return Outlines(self.edges[rows], starts)
 
     @property
+    def boxes(self) -> np.ndarray:
+        """Each tissue's left, bottom, right and top; every tissue must have an edge."""
+        corners, first_edge = self.edges[:, :2], self.starts[:-1]
+        return np.hstack((np.minimum.reduceat(corners, first_edge), np.maximum.reduceat(corners, first_edge)))
+
+    @property
     def areas(self) -> np.ndarray:
         """Each tissue's area, by the shoelace formula about its own first corner."""
         sizes = np.diff(self.starts)
@@ -50,17 +56,29 @@ def polygon_edges(geometry: Any) -> np.ndarray:
     return np.hstack((points[:-1], points[1:]))[ring[:-1] == ring[1:]]
 
 
+def convex_polygons(hulls: Outlines) -> np.ndarray:
+    """Turn convex outlines into shapely geometries."""
+    import shapely
+
+    owner = np.repeat(np.arange(len(hulls.starts) - 1), np.diff(hulls.starts))
+    return shapely.convex_hull(shapely.linestrings(hulls.edges[:, :2], indices=owner))
+
+
 def rectangle_edges(width: float, height: float) -> np.ndarray:
     """List the edges of a rectangle with a corner at the origin."""
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], float)
     return np.hstack((corners, np.roll(corners, -1, axis=0)))
 
 
+def image_runs(starts: np.ndarray) -> list[slice]:
+    """Cut the images into runs that are each worth a thread."""
+    n_images = len(starts) - 1
+    return chunks(n_images, max(1, n_images * _CELLS_PER_TASK // max(starts[-1], 1)))
+
+
 def enclose(xy: np.ndarray, order: np.ndarray, starts: np.ndarray, *, hull: bool, n_jobs: int | None) -> Outlines:
     """Outline each image's cells by their convex hull, or else by their bounding box."""
-    n_images = len(starts) - 1
-    images_per_task = max(1, n_images * _CELLS_PER_TASK // max(len(order), 1))
-    tasks = [starts[images.start : images.stop + 1] for images in chunks(n_images, images_per_task)]
+    tasks = [starts[images.start : images.stop + 1] for images in image_runs(starts)]
     parts = threaded(lambda own_starts: _enclose(xy, order, own_starts, hull), tasks, n_jobs)
     edges, sizes = map(np.concatenate, zip(*parts, strict=True))
     return Outlines(edges, np.concatenate(([0], np.cumsum(sizes))))

@@ -38,6 +38,14 @@ def _transformed(points: pd.DataFrame, element: Any, system: str) -> np.ndarray:
     return points.to_numpy(float) @ matrix[:-1, :-1].T + matrix[:-1, -1]
 
 
+def own_scale(sdata: "SpatialData", name: str, system: str) -> float:
+    """Give the length in a coordinate system of an element's own unit; NaN for labels, whose unit is a pixel."""
+    if name in sdata.labels:
+        return np.nan
+    origin, *ends = _transformed(pd.DataFrame([[0, 0], [1, 0], [0, 1]], columns=_XYZ[:2]), sdata[name], system)[:, :2]
+    return float(np.sqrt(abs(np.linalg.det(ends - origin))))
+
+
 def centroids(sdata: "SpatialData", name: str, system: str) -> tuple[pd.Index, np.ndarray]:
     """Give the ids of an element's instances, and their x, y and z.
 

@@ -17,6 +17,7 @@ _FEWEST_TO_JUDGE = 50  # cells; fewer are a toy example, and say nothing about t
 _DENSEST = 0.1  # cells per square um; ten times a packed tumour
 _MOST = 0.9  # the share of cells in tiny images at which the unit must be wrong
 _NEARLY_ALL = 0.95  # the share of cells alone, or outside the tissue, at which the input must be wrong
+_FEW_STRAYS = 0.001  # the share of cells whose loss changes no result
 _SAMPLE = 5_000  # cells that are enough to tell such a share
 
 
@@ -121,10 +122,8 @@ def polygons(tissue: Any, images: Sequence[str], units: np.ndarray) -> Outlines:
 
 def refuse_tiny_images(outlines: Outlines, n_cells: np.ndarray, radius: float) -> None:
     """Refuse a unit that puts whole images in one neighbourhood, before the counting takes forever."""
-    corners = outlines.edges[:, :2]
-    first_edge = outlines.starts[:-1]
-    extent = np.maximum.reduceat(corners, first_edge) - np.minimum.reduceat(corners, first_edge)
-    width = np.hypot(*extent.T)
+    left, low, right, high = outlines.boxes.T
+    width = np.hypot(right - left, high - low)
     too_dense = n_cells > _DENSEST * outlines.areas
     tiny = (width < radius) | ((width < 2 * radius) & too_dense)
     if n_cells.max() >= _FEWEST_TO_JUDGE and n_cells[tiny].sum() > _MOST * n_cells.sum():
@@ -159,6 +158,16 @@ def report_merged_images(adata: AnnData, images: columns.Labels, order: np.ndarr
         warn(
             f"Cells of the images {listing(merged, 5)} share their names. If cohorts were joined, images with the same "
             "name now count as one: give each its own name in the column that library_key names."
+        )
+
+
+def report_strays(is_stray: np.ndarray, images: columns.Labels) -> None:
+    """Say how many cells lie in no piece of their image, if they are enough to matter."""
+    if is_stray.mean() > _FEW_STRAYS:
+        names = listing((images.names[i] for i in np.unique(images.codes[is_stray])), 5)
+        warn(
+            f"{is_stray.sum():,} stray cells lie apart from the tissue in the images {names}; they are neither counted "
+            "nor fitted. pl.tissue shows the outlines. To keep these cells, give tissue as polygons or as 'box'."
         )
 
 

@@ -46,7 +46,6 @@ def count(
     order, starts = group_rows(image, image.max() + 1)
     one_label = np.zeros(len(xy), np.int32)
     n_expected = count_neighbors(xy, one_label, 1, order, starts, inner, n_jobs)[:, 0]
-    counted_as = np.where(snapshot.image >= 0, snapshot.population, -1)
     counts = np.empty((len(xy), len(snapshot.layout.populations)))
     for rows in chunks(len(xy)):
         cell, other = _edges(graph, rows)
@@ -59,6 +58,8 @@ def count(
         # No edge is too long or repeated, so equal numbers mean equal sets.
         if (np.bincount(cell[squared < inner * inner]) != n_expected[rows]).any():
             raise refusal("it leaves out closer pairs, as a smaller radius, nearest neighbours or Delaunay would")
-        counts[rows] = cross_count(cell, counted_as[other], counts[rows].shape)
+        in_one_tissue = snapshot.image[rows][cell] == snapshot.image[other]
+        counted_as = np.where(in_one_tissue, snapshot.population[other], -1)
+        counts[rows] = cross_count(cell, counted_as, counts[rows].shape)
     counts[snapshot.image < 0] = np.nan
     return counts

@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from tissuedyn._core.base.grouping import group_rows
 from tissuedyn._data.checks import listing, require_known
-from tissuedyn._data.read import columns, elements, geometry
+from tissuedyn._data.read import columns, elements, geometry, scales
 from tissuedyn._data.read.containers import ANNOTATION
 
 if TYPE_CHECKING:
@@ -26,7 +26,12 @@ class Placed(NamedTuple):
 
 
 def place(
-    sdata: "SpatialData", adata: AnnData, images: columns.Labels, system: str | Mapping[str, str] | None, tissue: Any
+    sdata: "SpatialData",
+    adata: AnnData,
+    images: columns.Labels,
+    units: np.ndarray,
+    system: str | Mapping[str, str] | None,
+    tissue: Any,
 ) -> Placed:
     """Give each row of the table the centroid of its own instance, and turn names of shapes into polygons."""
     annotation = adata.uns[ANNOTATION]
@@ -38,19 +43,23 @@ def place(
         chosen = [system] * len(regions.names)
     xyz = np.empty((adata.n_obs, 3))
     systems: dict[int, str] = {}  # per image
+    own_scales = np.empty(len(images.names))
     order, starts = group_rows(regions.codes, len(regions.names))
     for name, wanted, rows in zip(regions.names, chosen, np.split(order, starts[1:-1]), strict=True):
         if name not in sdata.shapes and name not in sdata.labels and name not in sdata.points:
             require_known(name, [*sdata.shapes, *sdata.labels, *sdata.points], "elements that a table can annotate")
         own = elements.coordinate_system(sdata, name, wanted)
         xyz[rows] = _centroids_of(sdata, name, own, instances[rows])
-        for image in np.unique(images.codes[rows]):
+        own_images = np.unique(images.codes[rows])
+        own_scales[own_images] = elements.own_scale(sdata, name, own)
+        for image in own_images:
             if systems.setdefault(image, own) != own:
                 raise ValueError(
                     f"Image {images.names[image]!r} has cells in the coordinate systems {systems[image]!r} and "
                     f"{own!r}. If each element is an image, pass library_key={annotation['region_key']!r}."
                 )
     centroids = geometry.checked(xyz if xyz[:, 2].any() else xyz[:, :2].copy(), "the elements")
+    scales.refuse_wrong_unit(adata, centroids, own_scales, images, units)
     placed = Placed(centroids, [systems[image] for image in range(len(images.names))], tissue)
     return placed._replace(tissue=_outlines(sdata, placed, images)) if geometry.is_drawn(tissue) else placed
 

@@ -15,6 +15,7 @@ from tissuedyn._core.base.layout import Layout
 from tissuedyn._core.space.borders import Borders, contains
 from tissuedyn._core.space.neighborhoods import Edge, Snapshot, by_type_and_state, discs_per_tissue
 from tissuedyn._core.space.outlines import Outlines
+from tissuedyn._core.space.pieces import Pieces
 from tissuedyn._data.read import columns, geometry, populations
 from tissuedyn._data.read.lazy import in_memory
 from tissuedyn._data.store import inputs
@@ -32,7 +33,7 @@ class Params(NamedTuple):
     radius: float
     edge: Edge
     spatial_key: str | list[str]
-    tissue: str = "hull"  # or "box", or "polygons" for outlines that the user drew
+    tissue: str = "hull"  # or "box", "polygons" that the user drew, or "pieces" if some image has several or strays
     cluster_key: str | None = None
     library_key: str | None = None
     state_key: str | None = None
@@ -181,7 +182,10 @@ class Neighborhoods:
             raise self._stale("The cell types or states have changed")
         if self.params.tissue != "polygons" and self.has_positions:
             has_area = self.images["area"].to_numpy()[self.image] > 0
-            if (inside(self.image, self.positions(), self.outlines, self.params.radius)[has_area] < 0).any():
+            is_outside = has_area & (inside(self.image, self.positions(), self.outlines, self.params.radius) < 0)
+            if self.params.tissue == "pieces":
+                is_outside &= ~np.isnan(self.counts()[:, 0])  # strays were not counted
+            if is_outside.any():
                 raise self._stale("The coordinates have changed")
 
     @property
@@ -247,14 +251,21 @@ class Neighborhoods:
 
     @cached_property
     def tissue(self) -> np.ndarray:
-        """Each cell's image, or -1 if it lies outside the outline that the user drew."""
-        if self.params.tissue != "polygons":
+        """Each cell's image, or -1 if it lies outside the outline that the user drew, or is a stray."""
+        if self.params.tissue in ("hull", "box"):
             return self.image
         return inside(self.image, self.positions(), self.outlines, self.params.radius)
 
     def snapshot(self) -> Snapshot:
         """Put all cells back in their tissues."""
         return Snapshot(self.layout, self.positions(), self.population, self.tissue, self.outlines)
+
+    def as_counted(self) -> Snapshot:
+        """Put all cells back in the tissues that they were counted in, where each piece of an image is its own."""
+        snapshot = self.snapshot()
+        if self.params.tissue != "pieces":
+            return snapshot
+        return Pieces.of_outlines(self.outlines, snapshot.image, snapshot.xy).apart(snapshot)
 
     @property
     def is_whole(self) -> bool:
