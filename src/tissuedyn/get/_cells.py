@@ -88,13 +88,9 @@ def reassign(
 
     Examples
     --------
-    >>> import anndata, pandas
-    >>> markers = pandas.DataFrame({"CD3": [9, 0, 7], "CD20": [1, 8, 0], "CD68": [0, 1, 1], "Ki67": [0, 0, 9]})
-    >>> cells = anndata.AnnData(markers.rename(index=str))
-    >>> cells.obs["cluster"] = ["T", "B", "Ki67+"]
-    >>> td.tl.reassign(cells, "cluster", "Ki67+", exclude="Ki67")
-    >>> td.get.reassign(cells).to_numpy().tolist()
-    [['Ki67+', 'T', 1]]
+    >>> td.tl.reassign(adata, "cell_type", "Tumor", exclude=[])
+    >>> td.get.reassign(adata).columns.tolist()
+    ['cluster', 'cell_type', 'n_cells']
     """
     result, _ = stored(containers.table(data, table_key), key, "reassign")
     return pick(result, table).copy()

@@ -34,7 +34,7 @@ def blocks(adata: AnnData, markers: Sequence[str], layer: str | None) -> Iterato
         values = np.asarray(block.toarray() if sparse.issparse(block) else block)[:, positions].astype(float)
         is_usable = np.isfinite(values).all(axis=0)
         if not is_usable.all():
-            names = listing((markers[i] for i in np.flatnonzero(~is_usable)), 5)
+            names = listing(np.array(markers)[~is_usable], 5)
             raise ValueError(f"Some cells have no finite value of {names}. Exclude these markers, or drop those cells.")
         yield rows, values
 
