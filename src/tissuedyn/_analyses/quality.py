@@ -8,6 +8,7 @@ import pandas as pd
 from tissuedyn._core.labels.contacts import Excess, contact_excess
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns
+from tissuedyn._data.read.plausibility import UM2_PER_MM2
 from tissuedyn._data.results import labels
 from tissuedyn._data.results.calls import Called, Placed
 from tissuedyn._data.results.cohorts import division_labels
@@ -16,7 +17,6 @@ from tissuedyn._data.results.neighborhoods import Neighborhoods
 from tissuedyn._data.results.placing import geometry_of
 from tissuedyn._data.store.format import kind_of
 
-_UM2_PER_MM2 = 1e6
 _LEVELS = ["background", "noise", "gain", "cutoff"]
 
 
@@ -60,7 +60,7 @@ def quality(neighborhoods: Neighborhoods, key: str, cell_type: str | None) -> Qu
         table[name] = by_image(values)
     table["share_positive"] = by_image(positive)
     table["contact_excess"] = pd.Series(excess.ratio).reindex(range(len(table))).to_numpy()
-    table["density"] = _UM2_PER_MM2 * counted["n_cells"] / counted["area"].where(counted["area"] > 0)
+    table["density"] = UM2_PER_MM2 * counted["n_cells"] / counted["area"].where(counted["area"] > 0)
 
     total = excess.total()
     placed = called.placed if called and called.placed else Placed("", table, 0.0, float(total.ratio))

@@ -35,6 +35,9 @@ def neighborhoods(
     A cell counts itself. A cell without a type is nobody's neighbour. Labels and states that were called before
     are finished here, with each image's own levels and without the bleed between touching cells.
 
+    Positions that no tissue has are refused: cells listed twice, images on top of each other, impossible densities,
+    and a unit that a SpatialData's other coordinates contradict.
+
     Parameters
     ----------
     {data}
@@ -52,10 +55,10 @@ def neighborhoods(
         cells lie at the centroids of the shapes, labels or points that its table annotates; to use the table's own
         ``obsm["spatial"]``, pass the table.
     tissue
-        Where the tissue is: the ``"hull"`` of each image's cells, their bounding ``"box"``, or a shapely
-        polygon or a mapping of images to polygons, in the coordinates' unit. Cells outside it are left out.
-        In a SpatialData, the name of a shapes element can stand for a polygon; images that share an element each
-        take the shapes that their cells lie in.
+        Where the tissue is: the ``"hull"`` of each separate piece of an image, the image's bounding ``"box"``, or a
+        shapely polygon or a mapping of images to polygons, in the coordinates' unit. Cells outside it, and strays
+        between pieces, are left out. In a SpatialData, the name of a shapes element can stand for a polygon;
+        images that share an element each take the shapes that their cells lie in.
     edge
         For a cell whose disc leaves the tissue: ``"rescale"`` its neighbours to a whole disc, ``"exclude"`` it
         from fits (it still counts as a neighbour), or ``"none"``.

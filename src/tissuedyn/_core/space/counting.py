@@ -13,8 +13,8 @@ import numpy as np
 
 from tissuedyn._core.base.parallel import chunks, kernel, n_threads, threaded
 
-_REACH = 2  # bins per radius along x
-_WINDOW = 2 * _REACH + 1  # bins along x that can hold a cell's neighbours
+REACH = 2  # bins per radius along x
+_WINDOW = 2 * REACH + 1  # bins along x that can hold a cell's neighbours
 _SLACK = 1.0001  # bins are a little too large, so that rounding cannot hide a neighbour
 _VECTOR = 8  # scans run to a whole number of vectors
 _SUM_BITS = 64
@@ -96,7 +96,7 @@ def _count_images(
             rows = _between(xy, rows, bottom - radius * _SLACK, top + radius * _SLACK)
         if not len(rows):
             continue
-        x, y, label, source, bins, stride = _sort_into_bins(xy, labels, rows, radius)
+        x, y, label, source, bins, stride = sort_into_bins(xy, labels, rows, radius)
         bits = _lane_bits(bins, stride)
         labels_per_scan = _SUM_BITS // bits
         for first in range(0, counts.shape[1], labels_per_scan):
@@ -121,7 +121,7 @@ def _between(xy: np.ndarray, rows: np.ndarray, low: float, high: float) -> np.nd
 
 
 @kernel
-def _sort_into_bins(
+def sort_into_bins(
     xy: np.ndarray, labels: np.ndarray, rows: np.ndarray, radius: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
     """Sort cells by bin, and return their x, y, label and row, where each bin starts, and the bins per line.
@@ -134,8 +134,8 @@ def _sort_into_bins(
         left, right = min(left, xy[row, 0]), max(right, xy[row, 0])
         low, high = min(low, xy[row, 1]), max(high, xy[row, 1])
     per_y = 1 / (radius * _SLACK)  # bins per um
-    per_x = per_y * _REACH
-    width = (right - left) * per_x + 2 * _REACH + 1  # in bins, with an empty margin
+    per_x = per_y * REACH
+    width = (right - left) * per_x + 2 * REACH + 1  # in bins, with an empty margin
     height = (high - low) * per_y + 3
     n_bins = _MIN_BINS
     while n_bins < min(width * height, 2.0 * len(rows)):
@@ -183,7 +183,7 @@ def _stack_bins(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Copy the cells with the `n_lanes` labels from `first` on into stacks of three bins.
 
-    Returns their x, y and the lowest bit of their lane, and where each stack starts. Stack ``key + _REACH`` is
+    Returns their x, y and the lowest bit of their lane, and where each stack starts. Stack ``key + REACH`` is
     centred on bin `key`.
     """
     n_bins = len(bins) - 1
@@ -193,7 +193,7 @@ def _stack_bins(
     size = np.uint64(0)
     for stack in range(len(stacks) - 1):
         for line in range(-1, 2):
-            key = (stack - _REACH + line * stride) & (n_bins - 1)
+            key = (stack - REACH + line * stride) & (n_bins - 1)
             for j in range(np.uint64(bins[key]), np.uint64(bins[key + 1])):
                 lane = label[j] - first
                 near_x[size], near_y[size], near_bit[size] = x[j], y[j], 1 << (lane * bits & 63)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tissuedyn._core.base.grouping import group_rows
 from tissuedyn._core.base.parallel import chunks, kernel, threaded
-from tissuedyn._core.space.counting import _REACH, _sort_into_bins
+from tissuedyn._core.space.counting import REACH, sort_into_bins
 
 _CELLS_PER_TASK = 50_000
 
@@ -44,14 +44,14 @@ def _pairs(
         rows = order[starts[image] : starts[image + 1]].view(np.uint64)
         if not len(rows):
             continue
-        x, y, is_chosen, row, bins, stride = _sort_into_bins(xy, chosen, rows, radius)
+        x, y, is_chosen, row, bins, stride = sort_into_bins(xy, chosen, rows, radius)
         wrap = len(bins) - 2
         for key in range(wrap + 1):
             for i in range(bins[key], bins[key + 1]):
                 if not is_chosen[i]:
                     continue
                 for line in range(-1, 2):
-                    for column in range(-_REACH, _REACH + 1):
+                    for column in range(-REACH, REACH + 1):
                         other = (key + line * stride + column) & wrap
                         for j in range(bins[other], bins[other + 1]):
                             squared = (x[j] - x[i]) ** 2 + (y[j] - y[i]) ** 2
