@@ -6,6 +6,7 @@ import numpy as np
 
 from tissuedyn._core.base.grouping import group_rows
 from tissuedyn._core.base.parallel import threaded
+from tissuedyn._core.space import bands
 from tissuedyn._core.space.connected import is_one_piece
 from tissuedyn._core.space.neighborhoods import Snapshot
 from tissuedyn._core.space.outlines import Outlines, convex_polygons, enclose, image_runs
@@ -55,8 +56,14 @@ def find_pieces(cells: Cells, hulls: Outlines, n_jobs: int | None) -> Pieces | N
     def look(images: slice) -> np.ndarray:
         return is_one_piece(xy, order, starts[images.start : images.stop + 1], boxes[images])
 
+    def look_again(image: int) -> bool:
+        box = boxes[image]
+        is_large = np.hypot(*(box[2:] - box[:2])) > bands.WIDEST_IMAGE
+        return is_large or bands.has_band(xy, order[starts[image] : starts[image + 1]], box)
+
     is_plain = np.concatenate(threaded(look, image_runs(starts), n_jobs))
     doubtful = np.flatnonzero(~is_plain & (cells.sizes >= _FEWEST_CELLS))
+    doubtful = doubtful[np.array(threaded(look_again, doubtful.tolist(), n_jobs), bool)]
     if not len(doubtful):
         return None
     from tissuedyn._core.space.splitting import split  # late, as it loads shapely and more of scipy
