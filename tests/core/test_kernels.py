@@ -6,11 +6,16 @@ import pandas as pd
 import pytest
 import shapely
 import statsmodels.api as sm
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from small_cohorts import cells_at
 
 import tissuedyn as td
+from tissuedyn._core.space.bands import has_band
+from tissuedyn._core.space.convex import near_hulls, near_points
+from tissuedyn._core.space.outlines import enclose
 from tissuedyn._core.space.pairs import pairs_within
+from tissuedyn._core.space.patches import components
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar")  # the random streams wrap round
 
@@ -48,6 +53,40 @@ def test_close_pairs(radius):
     source, target, distance = pairs_within(xy, image, chosen, radius, 2)
     assert sorted(zip(source, target, strict=True)) == sorted(zip(*np.nonzero(close), strict=True))
     np.testing.assert_allclose(distance, distances[source, target], rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_convex_hulls_against_shapely(seed):
+    rng = np.random.default_rng(seed)
+    groups = [rng.uniform(0, 300, 2) + rng.normal(0, rng.uniform(1, 40, 2), (n, 2)) for n in (1, 2, 3, 9, 9, 30, 30)]
+    groups += [np.array([[500, 0], [501, 0], [500, 90.0]]), np.array([[460, 40], [550, 40], [550, 41.0]])]  # a cross
+    starts = np.cumsum([0, *map(len, groups)])
+    hulls = enclose(np.vstack(groups), np.arange(starts[-1]), starts, hull=True, n_jobs=1)
+    shapes = np.array([shapely.multipoints(group).convex_hull for group in groups])
+    reach, points = rng.uniform(0, 35, len(groups)), rng.uniform(0, 300, (100, 2))
+
+    is_near = shapely.distance(shapes[:, None], shapes) <= np.maximum(reach[:, None], reach)
+    first, second = near_hulls(hulls, reach)
+    assert sorted(map(sorted, zip(first, second, strict=True))) == np.argwhere(np.triu(is_near, 1)).tolist()
+    _, part = connected_components(is_near)
+    np.testing.assert_array_equal(pd.factorize(components(len(groups), first, second))[0], part)
+
+    distances = shapely.distance(shapes[:, None], shapely.points(points))
+    hull, point, (distance, added) = near_points(hulls, points, reach)
+    assert len(hull) == (distances <= reach[:, None]).sum()
+    np.testing.assert_allclose(distance, distances[hull, point], atol=1e-9)
+    grown = shapely.convex_hull(shapely.union(shapes[hull], shapely.points(points[point])))
+    np.testing.assert_allclose(added, shapely.area(grown) - shapely.area(shapes[hull]), atol=1e-6)
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(0, False), (75, True)])
+def test_a_straight_gap_is_found_at_any_angle(gap, expected):
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(0, [600, 900], (400, 2))
+    xy[xy[:, 0] > 300, 0] += gap
+    for angle in rng.uniform(0, np.pi, 3):
+        turned = xy @ [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]
+        assert has_band(turned, np.arange(len(xy)), np.append(turned.min(axis=0), turned.max(axis=0))) == expected
 
 
 def test_pieces():

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-import shapely
 
-from tissuedyn._core.base.grouping import group_rows
-from tissuedyn._core.space.outlines import convex_polygons, enclose
+from tissuedyn._core.base.grouping import group_rows, group_sizes
+from tissuedyn._core.space.convex import near_hulls, near_points
+from tissuedyn._core.space.outlines import Outlines, enclose
 from tissuedyn._core.space.patches import components
 
 _CONTESTED = 2.0  # a cell belongs to a body only if every other is this many times as far
@@ -17,28 +17,31 @@ class Bodies:
 
     def __init__(self, xy: np.ndarray, body: np.ndarray) -> None:
         """Renumber the groups, so that none is empty."""
-        used = np.bincount(body + 1, minlength=1)[1:] > 0
+        sizes = group_sizes(body, body.max() + 1)
+        used = sizes > 0
         self.xy = xy
-        self.body = np.append(np.cumsum(used) - 1, -1)[body]
+        self.body = body if used.all() else np.append(np.cumsum(used) - 1, -1)[body]
+        self.sizes = sizes[used]
         self.loose = np.flatnonzero(body < 0)
         self.count = int(used.sum())
 
     @cached_property
-    def hulls(self) -> np.ndarray:
-        """Each body's convex hull, as a shapely geometry."""
-        return convex_polygons(enclose(self.xy, *group_rows(self.body, self.count), hull=True, n_jobs=1))
-
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        """Each body's number of cells."""
-        return np.bincount(self.body + 1, minlength=self.count + 1)[1:]
+    def hulls(self) -> Outlines:
+        """Each body's convex hull."""
+        return enclose(self.xy, *group_rows(self.body, self.count), hull=True, n_jobs=1)
 
     @cached_property
     def areas(self) -> np.ndarray:
         """Each hull's area."""
-        return shapely.area(self.hulls)
+        return self.hulls.areas
 
     @property
+    def perimeters(self) -> np.ndarray:
+        """Each hull's perimeter."""
+        edges, starts = self.hulls
+        return np.add.reduceat(np.hypot(*(edges[:, 2:] - edges[:, :2]).T), starts[:-1])
+
+    @cached_property
     def spacings(self) -> np.ndarray:
         """The side of the square that a cell of each body has to itself."""
         return np.sqrt(self.areas / self.sizes)
@@ -46,12 +49,12 @@ class Bodies:
     @property
     def widths(self) -> np.ndarray:
         """Four times each hull's area over its perimeter: a disc's diameter, or a square's side."""
-        return 4 * self.areas / shapely.length(self.hulls)
+        return 4 * self.areas / self.perimeters
 
     @property
     def roundness(self) -> np.ndarray:
         """Each hull's area, as a share of that of a disc with the same perimeter."""
-        return np.pi * self.widths / shapely.length(self.hulls)
+        return np.pi * self.widths / self.perimeters
 
     def as_one(self) -> "Bodies":
         """Merge all bodies."""
@@ -81,8 +84,8 @@ class Bodies:
         bodies = self
         while bodies.count > 1:
             reach = np.maximum(gap, n_spacings * bodies.spacings)
-            first, second = shapely.STRtree(bodies.hulls).query(bodies.hulls, "dwithin", distance=reach)
-            if (first == second).all():
+            first, second = near_hulls(bodies.hulls, reach)
+            if not len(first):
                 break
             bodies = bodies._renamed(components(bodies.count, first, second))
         return bodies
@@ -96,18 +99,12 @@ class Bodies:
         loose = self.loose if cells is None else cells[self.body[cells] < 0]
         if not self.count or not len(loose):
             return self
-        points, reach = shapely.points(self.xy[loose]), n_spacings * self.spacings
-        body, cell = shapely.STRtree(points).query(self.hulls, "dwithin", distance=_CONTESTED * reach)
-        distance = shapely.distance(self.hulls[body], points[cell])
-        nearest = np.full(len(points), np.inf)
+        reach = n_spacings * self.spacings
+        body, cell, (distance, added_area) = near_points(self.hulls, self.xy[loose], _CONTESTED * reach)
+        nearest = np.full(len(loose), np.inf)
         np.minimum.at(nearest, cell, distance)
-        n_claims = np.bincount(cell[distance <= _CONTESTED * nearest[cell]], minlength=len(points))
+        n_claims = np.bincount(cell[distance <= _CONTESTED * nearest[cell]], minlength=len(loose))
         joins = (distance == nearest[cell]) & (distance <= reach[body]) & (n_claims[cell] == 1)
-        body, cell = body[joins], cell[joins]
-        if most_room is not None and len(cell):
-            with_cell = shapely.convex_hull(
-                shapely.geometrycollections(np.column_stack((self.hulls[body], points[cell])))
-            )
-            fits = shapely.area(with_cell) - self.areas[body] <= most_room * self.spacings[body] ** 2
-            body, cell = body[fits], cell[fits]
-        return self._with(loose[cell], body)
+        if most_room is not None:
+            joins &= added_area <= most_room * self.spacings[body] ** 2
+        return self._with(loose[cell[joins]], body[joins])

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tissuedyn._core.base.grouping import group_rows
-from tissuedyn._core.base.parallel import chunks, kernel, threaded
+from tissuedyn._core.base.parallel import kernel, threaded
 from tissuedyn._core.space.counting import REACH, sort_into_bins
-
-_CELLS_PER_TASK = 50_000
+from tissuedyn._core.space.outlines import image_runs
 
 
 class Pairs(NamedTuple):
@@ -29,8 +28,7 @@ def pairs_within(xy: np.ndarray, image: np.ndarray, chosen: np.ndarray, radius: 
     n_images = int(image.max(initial=0)) + 1
     order, starts = group_rows(image, n_images)
     flags = chosen.astype(np.int32)
-    images_per_task = max(1, n_images * _CELLS_PER_TASK // max(len(order), 1))
-    tasks = [starts[images.start : images.stop + 1] for images in chunks(n_images, images_per_task)]
+    tasks = [starts[images.start : images.stop + 1] for images in image_runs(starts)]
     parts = threaded(lambda own_starts: _pairs(xy, flags, order, own_starts, float(radius)), tasks, n_jobs)
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 

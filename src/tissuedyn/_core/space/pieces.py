@@ -11,6 +11,7 @@ from tissuedyn._core.space.connected import is_one_piece
 from tissuedyn._core.space.neighborhoods import Snapshot
 from tissuedyn._core.space.outlines import Outlines, convex_polygons, enclose, image_runs
 from tissuedyn._core.space.sampling import Cells
+from tissuedyn._core.space.splitting import split
 
 _FEWEST_CELLS = 100  # in an image; fewer show too little of their spacing to tell a gap from chance
 
@@ -66,8 +67,6 @@ def find_pieces(cells: Cells, hulls: Outlines, n_jobs: int | None) -> Pieces | N
     doubtful = doubtful[np.array(threaded(look_again, doubtful.tolist(), n_jobs), bool)]
     if not len(doubtful):
         return None
-    from tissuedyn._core.space.splitting import split  # late, as it loads shapely and more of scipy
-
     found = {image: split(cells.of_image(image)) for image in doubtful}
     parted = {image: piece for image, piece in found.items() if piece.any()}
     if not parted:

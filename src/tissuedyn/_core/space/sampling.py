@@ -55,15 +55,13 @@ def _in_pattern(xy: np.ndarray, order: np.ndarray, starts: np.ndarray) -> tuple[
 
 
 @kernel
-def pairs_in_bins(
-    xy: np.ndarray, order: np.ndarray, starts: np.ndarray, distance: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Count each image's pairs within a distance, and those beyond it but within twice as much.
+def pairs_in_bins(xy: np.ndarray, order: np.ndarray, starts: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Count each image's pairs within each of some rising distances.
 
     Each cell meets the earlier ones of its bin, so a few pairs that straddle two bins are missed.
     """
-    close, in_ring = np.zeros(len(starts) - 1, np.int64), np.zeros(len(starts) - 1, np.int64)
-    for image in range(len(close)):
+    within, limits = np.zeros((len(distances), len(starts) - 1), np.int64), distances**2
+    for image in range(len(starts) - 1):
         rows = order[starts[image] : starts[image + 1]].view(np.uint64)
         n_slots = 1
         while n_slots < 2 * len(rows):
@@ -76,10 +74,11 @@ def pairs_in_bins(
             last[slot] = i
             while other >= 0:
                 squared = (xy[rows[other], 0] - x) ** 2 + (xy[rows[other], 1] - y) ** 2
-                close[image] += squared < distance**2
-                in_ring[image] += (squared >= distance**2) & (squared < 4 * distance**2)
+                if squared < limits[-1]:
+                    for k in range(len(limits)):
+                        within[k, image] += squared < limits[k]
                 other = earlier[other]
-    return close, in_ring
+    return within
 
 
 def mixed_bins(cells: Cells, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

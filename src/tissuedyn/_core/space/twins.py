@@ -21,8 +21,9 @@ _GRID_SLACK = 1.1  # of the pitch, short of the diagonal
 
 def listed_twice(cells: Cells, sample: Cells) -> np.ndarray:
     """List the images in which many of the cells are listed twice; `sample` clears most images quickly."""
-    close, in_ring = pairs_in_bins(*sample, _TWIN)
-    is_suspect = 2 * (close - in_ring / _RING_AREA) > _SUSPECT_TWINS * sample.sizes
+    same, on_top, close, in_reach = pairs_in_bins(*sample, np.array([_SAME, _STAYED, _TWIN, 2 * _TWIN]))
+    n_twins = close - on_top + same - (in_reach - close) / _RING_AREA
+    is_suspect = (2 * n_twins > _SUSPECT_TWINS * sample.sizes) | (2 * on_top > _MOSTLY_PAIRED * sample.sizes)
     # A sample misses cells that lie in few places, such as on a coarse grid.
     is_suspect |= (sample.sizes < 2 * _FEWEST_PAIRS) & (cells.sizes >= 2 * _FEWEST_PAIRS)
     return np.array([image for image in np.flatnonzero(is_suspect) if _has_twins(cells.of_image(image))], int)
