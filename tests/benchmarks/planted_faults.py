@@ -23,8 +23,8 @@ FAULTS = [
     (
         "the cutoff uses the variance",
         "labels/cutoffs",
-        "threshold * np.sqrt(variance)",
-        "threshold * variance",
+        "size > 0, np.sqrt(variance)",
+        "size > 0, variance",
         "tl/test_call_divisions.py",
     ),
     (

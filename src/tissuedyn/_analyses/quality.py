@@ -10,12 +10,12 @@ from tissuedyn._data import checks
 from tissuedyn._data.read import columns
 from tissuedyn._data.read.plausibility import UM2_PER_MM2
 from tissuedyn._data.results import labels
-from tissuedyn._data.results.calls import Called, Placed
+from tissuedyn._data.results.calls import Called
 from tissuedyn._data.results.cohorts import division_labels
 from tissuedyn._data.results.marked import read_marked
 from tissuedyn._data.results.neighborhoods import Neighborhoods
 from tissuedyn._data.results.placing import geometry_of
-from tissuedyn._data.store.format import kind_of
+from tissuedyn._data.store.format import holds
 
 _LEVELS = ["background", "noise", "gain", "cutoff"]
 
@@ -33,10 +33,7 @@ class Quality(NamedTuple):
 def quality(neighborhoods: Neighborhoods, key: str, cell_type: str | None) -> Quality:
     """Describe the labels or states in ``obs[key]``, among the cells of one type or of all."""
     adata = neighborhoods.adata
-    is_ours = kind_of(adata.uns.get(key)) == "call_states" or (
-        kind_of(adata.uns.get(key)) == "call_divisions" and not labels.are_edited(adata, key)
-    )
-    if is_ours:
+    if holds(adata, key, "call_states") or (holds(adata, key, "call_divisions") and not labels.are_edited(adata, key)):
         called, cell_type = read_marked(adata, key, cell_type)
         positive, labelled, types = called.positive, ~np.isnan(called.values), called.types
     else:
@@ -63,11 +60,11 @@ def quality(neighborhoods: Neighborhoods, key: str, cell_type: str | None) -> Qu
     table["density"] = UM2_PER_MM2 * counted["n_cells"] / counted["area"].where(counted["area"] > 0)
 
     total = excess.total()
-    placed = called.placed if called and called.placed else Placed("", table, 0.0, float(total.ratio))
+    placed = None if called is None else called.placed
     summary = {
         "share_positive": positive[chosen].mean() if chosen.any() else np.nan,
-        "bleed": placed.bleed,
-        "contact_excess_before": placed.contact_excess_before,
+        "bleed": 0.0 if placed is None else placed.bleed,
+        "contact_excess_before": float(total.ratio) if placed is None else placed.contact_excess_before,
         "contact_excess": float(total.ratio),
         "contact_excess_error": float(total.ratio * total.error),
     }

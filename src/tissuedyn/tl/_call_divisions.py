@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from tissuedyn._analyses.calls import new_call
 from tissuedyn._data.read.containers import Data, writable
 from tissuedyn._data.results import labels, marker_types
-from tissuedyn._data.results.calls import new_call
 from tissuedyn._data.results.placing import known_geometry
 from tissuedyn._data.store.update import Update, check_key
 from tissuedyn.tl._docs import analysis_docs

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
+from tissuedyn._analyses.calls import new_call
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, writable
 from tissuedyn._data.results import states
-from tissuedyn._data.results.calls import new_call
 from tissuedyn._data.results.placing import known_geometry
 from tissuedyn._data.store.update import Update, check_key
 from tissuedyn.tl._docs import analysis_docs

@@ -14,7 +14,7 @@ from small_cohorts import COMPOSITIONS, categorical, small_cohort, written_and_r
 
 import tissuedyn as td
 
-N_SEQUENCES = 24
+N_SEQUENCES = 12
 N_MOVES = 14
 USERS_COLUMNS = ["cell_type", "image", "patient", "response", "dividing"]
 

@@ -4,7 +4,7 @@ A call is made from the values alone, and *placed* once the images and positions
 own levels, and bleed is taken out. The values are kept, so that this never depends on what has since happened to X.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,12 +14,11 @@ from anndata import AnnData
 
 from tissuedyn._core.base import hashing
 from tissuedyn._core.labels import levels
-from tissuedyn._core.labels.background import background, background_of, step_of
+from tissuedyn._core.labels.background import background_of
 from tissuedyn._core.labels.contacts import Places
 from tissuedyn._core.labels.levels import Levels
 from tissuedyn._core.labels.scores import Scores, check_contacts
-from tissuedyn._data import checks
-from tissuedyn._data.read import columns, markers, transcripts
+from tissuedyn._data.read import columns
 from tissuedyn._data.read.columns import Labels
 from tissuedyn._data.store.format import plain
 from tissuedyn._data.store.inputs import Input
@@ -80,8 +79,7 @@ class Placed(NamedTuple):
     images: pd.DataFrame  # their `Levels`
     bleed: float = 0.0  # the share of a touching cell's signal that was taken out
     contact_excess_before: float = np.nan
-    contact_excess: float = np.nan
-    notable_excess: float = np.nan  # the same, if it is more than chance
+    notable_excess: float = np.nan  # the one that is left, if it is more than chance and hot spots give
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +167,9 @@ class Called:
             score = scores.of_cells()
         else:
             score, bleed, before, after = check_contacts(scores, call.threshold, places, take_out=call.bleed)
-            placed = Placed(*placed[:2], bleed, float(before.ratio), float(after.ratio), after.if_notable())
+            placed = placed._replace(
+                bleed=bleed, contact_excess_before=float(before.ratio), notable_excess=after.if_notable()
+            )
         spreads = pd.Series(scores.spreads, text_index(self.types.names))
         stamps = geometry.stamps() if stamps is None else stamps
         return replace(self, call=call, score=score, spreads=spreads, placed=placed, place_stamps=stamps)
@@ -212,51 +212,6 @@ class Called:
         placed = Placed(**parts["placed"]) if "placed" in parts else None
         stamps = np.asarray(cells["place"]) if "place" in cells else None
         return cls(Call(**plain(parts["params"])), values, types, numbers("score"), spreads, counted, placed, stamps)
-
-
-def new_call(
-    adata: AnnData,
-    marker: str | Sequence[str],
-    cluster_key: str | None,
-    *,
-    layer: str | None,
-    use_raw: bool | None,
-    noise: float | str,
-    threshold: float,
-    per_image: bool | None,
-    bleed: bool | None,
-) -> Called:
-    """Check the options of a call, read its marker, and score it at one level for all images."""
-    names = markers.names_of(marker)
-    estimated = isinstance(noise, str) and noise == "auto"
-    level = 0.0 if estimated else checks.number(noise, "noise, unless 'auto',", low=-np.inf)
-    for name, option in (("per_image", per_image), ("bleed", bleed)):
-        checks.require_option(option, (None, True, False), name)
-    layer = markers.choose_layer(adata, names, layer, use_raw, noise_given=not estimated)
-    call = Call(
-        names,
-        level,
-        checks.number(threshold, "threshold"),
-        cluster_key,
-        layer,
-        estimated,
-        per_image=estimated if per_image is None else bool(per_image),
-        bleed=estimated if bleed is None else bool(bleed),
-    )
-    types = columns.few_labels(adata, cluster_key, "cell types")
-    values = columns.marker(adata, names, layer)
-    ordered = markers.ordered_values(values, names)
-    if not estimated:
-        return call.at_one_level(values, types)
-
-    step = step_of(ordered)
-    counted = transcripts.levels(adata, names, layer, ordered, step)
-    if counted is not None:
-        call = call._replace(noise=float(np.median(counted.noise)))
-        return replace(Called.scored(call, values, types, counted), count_levels=counted)
-    found = background(ordered, step)
-    markers.check_background(adata, names, layer, ordered, found)
-    return Called.scored(call._replace(noise=float(found.noise)), values, types, Levels.shared(*found[:2]))
 
 
 def cells_key(key: str) -> str:
