@@ -47,7 +47,7 @@ def test_own_labels_that_bleed_are_said_to():
     assert {name.get_text() for name in density.get_xticklabels()} == set(cells.obs["image"])
     labelled(cells)
     assert "Bleed was taken out" in notes(td.pl.quality(cells)[3])
-    assert "Too few cells of different types" in notes(td.pl.quality(count_as_one(cells), key="own")[2])
+    assert "needs two cell types" in notes(td.pl.quality(count_as_one(cells), key="own")[2])
 
 
 def count_as_one(cells):

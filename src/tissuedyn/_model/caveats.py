@@ -131,7 +131,7 @@ def _faulty_labels(model: "Model") -> list[Caveat]:
     """Warn of labels that can make an effect by themselves."""
     if model._evidence is None:
         return []
-    contact_excess, marker_types = model._evidence.label_faults
+    contact_excess, marker_types, unfinished = model._evidence.label_faults
     caveats = [
         Caveat(
             f"The {kind} labels have a contact excess of {excess:.2f}: their marker seems to bleed between touching "
@@ -146,6 +146,9 @@ def _faulty_labels(model: "Model") -> list[Caveat]:
         listed = ", ".join(marker_types[:_MAX_NAMED])
         text = f"These cell types merely encode the marker, and hold other types' positive cells: {listed}."
         caveats.append(Caveat(text, f"types encode the marker: {listed}", is_alert=True))
+    for key in unfinished:
+        text = f"The labels in {key!r} were never finished: images that differ share one cutoff, or bleed is left in."
+        caveats.append(Caveat(text, f"{key!r} was never finished", is_alert=True))
     return caveats
 
 

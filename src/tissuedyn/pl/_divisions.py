@@ -8,6 +8,7 @@ from matplotlib.patches import Patch
 from tissuedyn._data.read.containers import Data, table
 from tissuedyn._data.read.lazy import in_memory
 from tissuedyn._data.results import palettes
+from tissuedyn._data.results.labels import are_edited
 from tissuedyn._data.results.marked import read_marked
 from tissuedyn._data.store.format import holds
 from tissuedyn.pl._common import figure, style
@@ -83,24 +84,28 @@ def divisions(
             share = positive[row == i].sum() / max(len(own), 1)
             labels.append(f"{name}{separator}{share:.1%} of {len(own):,}")
         entries = [
-            ax.axvline(call.noise, color=style.INK, linestyle="--", linewidth=0.8, label="Noise level"),
+            ax.axvline(call.noise, color=style.INK, linestyle="--", linewidth=0.8, label="Noise level", clip_on=False),
             legend_entry("Cutoff", color=style.INK, linewidth=1.3),
             Patch(color="#555555", label="Positive" if holds(adata, key, "call_states") else f"Called {key}"),
         ]
         _intensity_axis(ax, linear_width, min(edges[0], 0), edges[-1])
         style.name_ticks(ax.yaxis, labels)
         ax.set_ylim(len(names) - 0.5, -0.5)
-        style.label(ax, f"{' + '.join(call.marker)} ({'corrected ' if called.is_corrected else ''}intensity)")
+        unit = "intensity" if called.count_levels is None else "counts"
+        style.label(ax, f"{' + '.join(call.marker)} ({'corrected ' if called.is_corrected else ''}{unit})")
         legend(ax, entries)
         notes(ax, ["Heights: number of cells, on a log scale for each type."], _alerts(adata, key, names))
     return ax
 
 
 def _alerts(adata: AnnData, key: str, names: list[str]) -> list[str]:
-    """Name the drawn types that merely encode the marker."""
+    """Name the drawn types that merely encode the marker, and say if the labels are no longer those drawn."""
     encodes = in_memory(adata.uns[key]["summary"]).get("encodes_marker")
     found = [] if encodes is None else [name for name in names if encodes[name]]
-    return [f"These types merely encode the marker: {', '.join(found)}."] if found else []
+    alerts = [f"These types merely encode the marker: {', '.join(found)}."] if found else []
+    if holds(adata, key, "call_divisions") and are_edited(adata, key):
+        alerts.append("The labels were edited since. This shows them as they were called.")
+    return alerts
 
 
 def _linear_width(values: np.ndarray, noise: float) -> float:

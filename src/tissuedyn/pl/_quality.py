@@ -15,6 +15,7 @@ from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.notes import notes
 
 _MAX_NAMED = 40  # images whose names fit under the panels
+_WIDE_RANGE = 4  # times the usual cutoff; one so high would flatten the others on a linear axis
 _CUTOFF_COLOR = "#0072b2"
 
 
@@ -71,7 +72,8 @@ def quality(
                 for name in density.get_xticklabels():
                     name.set(rotation=90, ha="right", va="center", rotation_mode="anchor")
         style.label(levels, title=key if found.cell_type is None else f"{key} in {found.cell_type}")
-        style.label(density, f"Images ({len(images):,}), from the fewest positive cells to the most")
+        order = f"{len(images):,} images, from the fewest positive cells to the most"
+        style.label(density, order if len(images) > 1 else "Image")
         notes(density, *_notes(found))
     return axes
 
@@ -92,12 +94,15 @@ def _draw_levels(ax: Axes, images: pd.DataFrame, marker: str | None) -> None:
     for column, color in (("cutoff", _CUTOFF_COLOR), ("background", style.DOUBT)):
         _draw_dots(ax, images[column].replace(np.inf, np.nan), marker, color)
         ax.collections[-1].set_label(column.capitalize())
+    if images["background"].min() > 0 and images["cutoff"].max() > _WIDE_RANGE * images["cutoff"].median():
+        ax.set_yscale("log")
+        ax.set_ylim(images["background"].min() / 1.5, None)
     legend(ax, ax.collections)
 
 
 def _draw_excess(ax: Axes, images: pd.DataFrame, overall: float) -> None:
     if np.isnan(overall):
-        _say_instead(ax, "Too few cells of different types touch to measure a contact excess.")
+        _say_instead(ax, "No contact excess: it needs two cell types, and enough contacts between them.")
         return
     _draw_dots(ax, images["contact_excess"], "Contact excess")
     lines = [
@@ -119,6 +124,12 @@ def _notes(found: Quality) -> tuple[list[str], list[str]]:
     """Give the remarks and the alerts."""
     overall = found.summary.iloc[0]
     remarks, alerts = [], []
+    if len(found.images) > _MAX_NAMED:
+        extremes = {"most positive cells": "share_positive", "highest cutoff": "cutoff", "highest density": "density"}
+        varying = {text: found.images[column] for text, column in extremes.items()}
+        named = [f"{text}, {values.idxmax()}" for text, values in varying.items() if values.round(9).nunique() > 1]
+        if named:
+            remarks.append(f"The extremes: {'; '.join(named)}.")
     if overall["bleed"]:
         remarks.append(f"Bleed was taken out: {overall['bleed']:.0%} of a brighter touching cell's signal.")
     if not np.isnan(overall["contact_excess"]):

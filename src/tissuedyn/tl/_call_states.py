@@ -9,11 +9,10 @@ from tissuedyn._analyses.calls import new_call
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, writable
 from tissuedyn._data.results import states
+from tissuedyn._data.results.calls import DEFAULT_THRESHOLD
 from tissuedyn._data.results.placing import known_geometry
 from tissuedyn._data.store.update import Update, check_key
 from tissuedyn.tl._docs import analysis_docs
-
-_DEFAULT_THRESHOLD = 0.5
 
 
 @analysis_docs
@@ -28,7 +27,7 @@ def call_states(
     layer: str | None = None,
     use_raw: bool | None = None,
     noise: float | Literal["auto"] = "auto",
-    threshold: float = _DEFAULT_THRESHOLD,
+    threshold: float = DEFAULT_THRESHOLD,
     per_image: bool | None = None,
     bleed: bool | None = None,
     key_added: str = "state",
@@ -73,7 +72,7 @@ def call_states(
     data, adata = writable(data, table_key, copy=copy)
     check_key(adata, key_added, "call_states")
     if cutoff is not None:
-        given = {"noise": noise != "auto", "threshold": threshold != _DEFAULT_THRESHOLD}
+        given = {"noise": noise != "auto", "threshold": threshold != DEFAULT_THRESHOLD}
         checks.refuse_given("cutoff takes the place of the rule", "leave out cutoff", **given)
         noise, threshold = checks.number(cutoff, "cutoff", low=-np.inf), 0
     called = new_call(

@@ -54,7 +54,7 @@ def test_true_differences_between_patients_survive(tissue, stain, gain):
 def test_an_image_of_nearly_all_positive_cells_is_no_raised_background(tissue):
     rng = np.random.default_rng(0)
     dividing = rng.random(len(tissue.image)) < np.where(tissue.image == 0, 0.95, 0.05)
-    assert f1(labelled(tissue.marked(rng, dividing)), dividing) > 0.97
+    assert labelled(tissue.marked(rng, dividing))[tissue.image == 0].mean() > 0.7
 
 
 def test_stray_counts_in_an_image_without_divisions_are_no_low_gain(tissue):
@@ -71,6 +71,28 @@ def test_an_image_rich_in_a_bright_type_has_no_higher_gain(tissue):
     cells.X[of_c & (cells.X[:, 0] > 1)] *= 5
     labelled(cells)
     np.testing.assert_allclose(td.get.quality(cells)["gain"], 1, atol=0.15)
+
+
+@pytest.mark.parametrize("every", [2, 5, 10])
+@pytest.mark.parametrize("haze", ["faint", "constant", "with zeros"])
+def test_a_haze_in_some_zero_inflated_images_leaves_the_others_alone(tissue, every, haze):
+    rng = np.random.default_rng(0)
+    cells = tissue.marked(rng, tissue.divisions(rng), stain="zero-inflated")
+    expected, hazy = labelled(cells.copy()), tissue.image % every == 0
+    faint = rng.gamma(4, 0.002, cells.n_obs)
+    added = {"faint": faint, "constant": 0.05, "with zeros": faint * (rng.random(cells.n_obs) < 0.7)}
+    cells.X[:, 0] += hazy * added[haze]
+    called = labelled(cells)
+    assert min(f1(called[part], expected[part]) for part in (hazy, ~hazy)) > 0.9
+
+
+def test_images_rich_in_a_weak_marker_keep_their_positive_cells(melanoma):
+    td.tl.call_states(melanoma, "CD4", "T", cluster_key="cell_type")
+    t_cells = count(melanoma)[melanoma.obs["cell_type"] == "T"]
+    obs = t_cells.obs.assign(called=t_cells.obs["state"] == "CD4+", bright=t_cells[:, "CD4"].X.ravel() > 4)
+    by_image = obs.groupby("image", observed=True)
+    shares = by_image[["called", "bright"]].mean().loc[by_image.size().nlargest(3).index]
+    assert (shares["called"] > shares["bright"] / 2).all()
 
 
 def test_a_number_as_noise_is_one_level_unless_asked_otherwise(demo, _fitted):

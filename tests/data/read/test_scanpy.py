@@ -54,6 +54,22 @@ def test_logging_a_layer_leaves_x_usable(transcripts):
     assert f1(transcripts, CYCLE) == expected
 
 
+@pytest.mark.parametrize("max_value", [None, 3])
+def test_raw_serves_only_if_it_was_set_before_the_logarithm(max_value):
+    adata = small_cohort()
+    expected = td.tl.call_divisions(adata, "Ki67", cluster_key=None, copy=True).obs["dividing"]
+    adata.raw = adata.copy()
+    sc.pp.log1p(adata)
+    logged = adata.copy()
+    sc.pp.scale(adata, max_value=max_value)
+    np.testing.assert_array_equal(
+        td.tl.call_divisions(adata, "Ki67", cluster_key=None, copy=True).obs["dividing"], expected
+    )
+    adata.raw = logged
+    with pytest.raises(ValueError, match="log1p"):
+        td.tl.call_divisions(adata, "Ki67", cluster_key=None, use_raw=True)
+
+
 def test_a_score_needs_its_noise_level(transcripts):
     sc.pp.log1p(transcripts)
     sc.tl.score_genes(transcripts, CYCLE, score_name="cycle")

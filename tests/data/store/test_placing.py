@@ -1,5 +1,6 @@
 """Labels are finished by whichever of their call and the count comes last, and what the user edited stays."""
 
+import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,6 +64,20 @@ def test_edited_labels_and_states_stay(cells):
     expected = cells.obs[["dividing", "state"]].copy()
     pd.testing.assert_frame_equal(count(cells).obs[["dividing", "state"]], expected)
     assert td.get.quality(cells)["cutoff"].isna().all()
+
+
+@pytest.mark.parametrize("cause", ["edit", "concat", "edited states"])
+def test_a_fit_says_that_labels_were_never_finished(cells, cause):
+    call(cells)
+    if cause == "concat":
+        cells = ad.concat([cells[:1000], cells[1000:]])
+    elif cause == "edit":
+        cells.obs["dividing"] &= cells.obs["cell_type"] != "C"
+    else:
+        cells.obs["state"] = cells.obs["state"].cat.rename_categories({"on": "active"})
+    with pytest.warns(UserWarning, match="Call it again now"):
+        td.tl.fit(count(cells, state_key="state"), ["A", "B"], degree=1)
+    assert any("never finished" in caveat for caveat in td.Model.from_adata(cells).caveats)
 
 
 def test_other_images_are_used_anew_but_a_subset_or_a_radius_is_not(cells, finished):

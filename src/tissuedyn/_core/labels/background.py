@@ -29,6 +29,7 @@ _ZERO_IS_BACKGROUND = (0.1, 0.18)
 _FLOOR_IS_BACKGROUND = (0.5, 0.7)
 # Unless the brightest cells are so many times the others' edge, as no signal's own tail is.
 _BRIGHT_TAIL = (4.5, 7.0)
+_LOW = 0.03
 _BRIGHTEST = 0.999  # the quantile that the rarest positives reach
 
 
@@ -37,6 +38,8 @@ class Background(NamedTuple):
 
     center: float
     noise: float  # the value up to which a cell is background
+    low: float  # of its dimmest cells, above any floor
+    brightest: float  # of the rarest positive cells
     n_cells: int  # that it was measured on
     lift: float  # 0 if the floor is the whole background, 1 if the background has a width above it
     step: float  # see `step_of`
@@ -68,31 +71,32 @@ def background_of(values: np.ndarray) -> Background:
     return background(ordered, step_of(ordered))
 
 
-def background(ordered: np.ndarray, step: float, cohort_lift: float | None = None) -> Background:
-    """Find the background among sorted values. For one image of a cohort, pass the cohort's `lift`."""
+def background(ordered: np.ndarray, step: float, cohort: Background | None = None) -> Background:
+    """Find the background among sorted values. For one image of a cohort, pass the cohort's."""
     n_cells = len(ordered)
+    brightest = ordered[int(_BRIGHTEST * n_cells)]
     floor, stop = _floor(ordered)
     if stop == n_cells:
-        return Background(floor, floor, n_cells, 0.0, step)
-    if not stop:
-        return Background(*_lowest_population(ordered, step), 1.0, step)
-
+        return Background(floor, floor, floor, brightest, n_cells, 0.0, step)
     rest = ordered[stop:]
-    if not step and (above_next := _floor(rest)[1]) < len(rest) / 2:  # as of means over non-zero pixels, at 1
+    if stop and not step and (above_next := _floor(rest)[1]) < len(rest) / 2:  # means over non-zero pixels have two
         rest = rest[above_next:]
+    center, noise, size = _lowest_population(rest, step)
+    low = rest[int(_LOW * len(rest))]
+    if not stop:
+        return Background(center, noise, low, brightest, size, 1.0, step)
+
     on_floor = stop / n_cells
     floor_alone = _ramp(on_floor, *(_ZERO_IS_BACKGROUND if floor == 0 else _FLOOR_IS_BACKGROUND))
-    if cohort_lift is None:
-        tail = (ordered[int(_BRIGHTEST * n_cells)] - floor) / (_edge(rest, step) - floor)
-        odds_of_rest = (1 - on_floor) / on_floor
-        # The more cells lie on the floor, the more tail it takes to show a background above it.
-        has_tail = _ramp(tail * min(1.0, np.sqrt(odds_of_rest)), *_BRIGHT_TAIL)
-        lift = 1 - floor_alone * (1 - has_tail)
-    else:  # an image with few zeros may just have many positive cells, so its own tail says nothing
-        lift = cohort_lift if floor == 0 else max(1 - floor_alone, cohort_lift)
-    center, noise, size = _lowest_population(rest, step)
-    center, noise = floor + lift * (center - floor), floor + lift * (noise - floor)
-    return Background(center, noise, size if lift else stop, lift, step)
+    # An image may have no positive cell, so its cohort's brightest stand in.
+    tail = ((brightest if cohort is None else max(brightest, cohort.brightest)) - floor) / (_edge(rest, step) - floor)
+    odds_of_rest = (1 - on_floor) / on_floor
+    # The more cells lie on the floor, the more tail it takes to show a background above it.
+    lift = 1 - floor_alone * (1 - _ramp(tail * min(1.0, np.sqrt(odds_of_rest)), *_BRIGHT_TAIL))
+    if cohort is not None:  # in a cohort whose background is zeros, an image with few just has many positive cells
+        lift = min(lift, cohort.lift if floor == 0 else max(cohort.lift, 1 - floor_alone))
+    center, noise, low = (floor + lift * (value - floor) for value in (center, noise, low))
+    return Background(center, noise, low, brightest, size if lift else stop, lift, step)
 
 
 def _floor(ordered: np.ndarray) -> tuple[float, int]:

@@ -4,6 +4,7 @@ import numpy as np
 
 _BRIGHTEST = 5  # times the mean of the clearly positive cells: the most that one cell adds to a steady spread
 _FAINT = 0.1  # of the mean signal, weighted by itself so that many strays cannot lower it
+_SOME = 0.1  # of the backgrounds; fewer without a width are failed images
 _BORROWED_CELLS = 30  # of all types, that join each type's own in a steady spread
 
 
@@ -25,16 +26,18 @@ def steady_spreads(excess: np.ndarray, groups: np.ndarray, n_groups: int, width:
     signal, group = _signal(excess, groups)
     if not len(signal):
         return np.full(n_groups, np.inf)
-    clear = excess[(excess > (width if width.any() else faint(signal))) & (groups >= 0)]
+    clear = excess[(excess > np.maximum(width, faint(signal, width))) & (groups >= 0)]
     if len(clear):
         signal = np.minimum(signal, _BRIGHTEST * clear.mean())
     size, variance = _variances(signal, group, n_groups)
     return np.sqrt((size * variance + _BORROWED_CELLS * signal.var()) / (size + _BORROWED_CELLS))
 
 
-def faint(signal: np.ndarray) -> float:
-    """Give the value up to which a cell's signal may be stray counts, where the background is all zeros."""
-    return _FAINT * float(signal @ signal / signal.sum()) if len(signal) else 0.0
+def faint(signal: np.ndarray, width: np.ndarray) -> float:
+    """Give the value up to which a cell's signal may be stray counts, where backgrounds have no `width` to tell."""
+    if not len(signal) or np.mean(width == 0) < _SOME:
+        return 0.0
+    return _FAINT * float(signal @ signal / signal.sum())
 
 
 def _signal(excess: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,8 @@ _ROUNDS = 5  # in which the images' brightness is told from the types'
 _STANDS_OUT = (3, 5)  # standard errors over which an image comes to keep its own value
 _SCATTER_ERROR = 4  # about two standard errors of a squared MAD, over the root of the images
 _GAIN_SCATTER = 0.1  # the variance of log gains that is assumed in weighting the images
-_SOME_NEGATIVE = 0.02  # a share of cells that is a population
+_CLEAR_TAIL = (1, 2)  # background widths above the noise level over which bright cells come to vouch for it
+_SLACK = 1.4  # since a background can also widen, and its dimmest cells are few
 
 
 class Levels(NamedTuple):
@@ -54,12 +55,12 @@ def by_image(cells: Cells, n_images: int, pooled: Background) -> Levels:
     images = np.split(values[order], starts[1:-1])
     for own in images:
         own.sort()
-    found = [background(own, pooled.step, pooled.lift) if len(own) >= _FEWEST_CELLS else pooled for own in images]
-    center, noise, n_background = np.array(found).T[:3]
-
-    usual = pooled._replace(center=np.median(center[usable]), noise=np.median(noise[usable]))
-    for i in np.flatnonzero(center > usual.bright):
-        usable[i] &= not _is_nearly_all_positive(images[i], found[i], usual)
+    found = [background(own, pooled.step, pooled) if len(own) >= _FEWEST_CELLS else pooled for own in images]
+    usual = Background(*np.median(np.array(found)[usable], axis=0))
+    for i in np.flatnonzero(usable):
+        if found[i].noise > usual.noise:
+            found[i] = _without_signal(images[i], found[i], usual)
+    center, noise, n_background = np.array([(own.center, own.noise, own.n_cells) for own in found]).T
     errors = _LEVEL_ERROR * usual.width / np.sqrt(n_background)
     weight = _own_weights(noise - usual.noise, errors, usable)
     shared = usual if weight.any() else pooled
@@ -68,13 +69,23 @@ def by_image(cells: Cells, n_images: int, pooled: Background) -> Levels:
     return Levels(center, noise, _gains(cells, np.diff(starts), noise, noise - center))
 
 
-def _is_nearly_all_positive(ordered: np.ndarray, own: Background, usual: Background) -> bool:
-    """Tell whether what looks like a raised background is signal: nothing is brighter, and a few cells lie apart."""
-    dark, up_to_bright, up_to_own = ordered.searchsorted([usual.noise, usual.bright, own.bright], "right") / len(
-        ordered
+def _without_signal(ordered: np.ndarray, own: Background, usual: Background) -> Background:
+    """Lower a background that may have taken in the image's many positive cells, as no cells are left far above it.
+
+    A higher gain or background also lifts the dimmest cells, so the level may rise only as far as they have.
+    """
+    has_moved_off = own.low - usual.noise > own.center - own.low
+    if has_moved_off or not own.width:
+        return own
+    gain = max(abs(own.low / usual.low), 1) if usual.low else 1
+    most = own.low + _SLACK * gain * (usual.noise - usual.low)
+    if own.noise <= most:
+        return own
+    tail = (ordered[int((1 - _STRAYS) * len(ordered))] - own.noise) / own.width
+    noise = float(np.interp(tail, _CLEAR_TAIL, (most, own.noise)))
+    return own._replace(
+        center=own.low + (own.center - own.low) * (noise - own.low) / (own.noise - own.low), noise=noise
     )
-    has_valley = up_to_bright - dark < dark
-    return bool(dark >= _SOME_NEGATIVE and has_valley and 1 - up_to_own <= _STRAYS)
 
 
 def _brightness(cells: Cells, noise: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -82,9 +93,8 @@ def _brightness(cells: Cells, noise: np.ndarray, width: np.ndarray) -> tuple[np.
     bright = np.flatnonzero(cells.values > (noise + width).take(cells.image))
     image, cell_type = cells.image[bright], cells.cell_type[bright] + 1
     signal = cells.values[bright] - noise[image]
-    if not np.median(width):
-        signal -= np.where(width[image] > 0, 0, faint(signal))
-        image, cell_type, signal = (values[signal > 0] for values in (image, cell_type, signal))
+    signal -= faint(signal, width)
+    image, cell_type, signal = (values[signal > 0] for values in (image, cell_type, signal))
     n_bright, n_of_type = np.bincount(image, minlength=len(noise)), np.bincount(cell_type)
     of_type = np.ones(len(n_of_type))
     for _ in range(_ROUNDS):

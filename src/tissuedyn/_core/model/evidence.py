@@ -31,14 +31,15 @@ class LabelFaults(NamedTuple):
 
     contact_excess: Sequence[float] = (np.nan,) * len(RATE_KINDS)  # by kind of rate; NaN unless it is notable
     marker_types: Sequence[str] = ()  # the cell types that merely encode a marker
+    unfinished_labels: Sequence[str] = ()  # the columns that missed their images' levels, though those matter
 
     @classmethod
     def from_entry(cls, entry: Mapping[str, Any]) -> "LabelFaults":
         """Read them from stored fields of the same names, which may be missing."""
-        excess = entry.get("contact_excess")
-        names = entry.get("marker_types")
-        faults = cls(marker_types=() if names is None else [*map(str, names)])
-        return faults if excess is None else faults._replace(contact_excess=np.array(excess, float).tolist())
+        excess, *names = (
+            default if entry.get(name) is None else entry[name] for name, default in cls()._asdict().items()
+        )
+        return cls(np.array(excess, float).tolist(), *([*map(str, own)] for own in names))
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,9 +63,11 @@ def check_background(
     """Refuse values on which no background can be told from the signal, and warn where that is in doubt."""
     name = " + ".join(names)
     # scanpy leaves the same note when it logs a layer, so whole numbers are taken to be counts still.
-    is_logged = not found.step and _was_logged(adata, names, layer, ordered[-1])
+    is_logged = not found.step and _was_logged(adata, names, layer)
     if is_logged or not _stands_clear(ordered, found):
-        cause = "scanpy's log1p was run on it" if is_logged else "no cells stand clear of its background"
+        cause = "scanpy's log1p was run on it" if is_logged else "no cells stand clear of the rest"
+        if not is_logged:
+            cause += ", unless none or all are positive"
         raise ValueError(
             f"{name!r} looks transformed: {cause}. Pass raw intensities or counts with layer=, or give the value "
             "up to which it is background as noise=, with bleed=True."
@@ -95,14 +97,20 @@ def _could_be_background(ordered: np.ndarray) -> bool:
     return bool(has_no_gap and background(ordered, 0).n_cells > _MOST * len(ordered))
 
 
-def _was_logged(adata: AnnData, names: Sequence[str], layer: str | None, highest: float) -> bool:
+def _was_logged(adata: AnnData, names: Sequence[str], layer: str | None) -> bool:
     if "log1p" not in adata.uns:
         return False
     if layer != columns.RAW:
         return layer is None and names[0] in adata.var_names
-    # .raw is often set after the logarithm. If it was set before, it is the logarithm of .raw that X holds.
-    in_x = adata.X is not None and set(names) <= set(adata.var_names)
-    return not (in_x and highest > np.nanmax(columns.marker(adata, names, None)))
+    # .raw is often set after the logarithm. If it was set before, X follows its logarithm, however it was scaled since.
+    if adata.X is None or not set(names) <= set(adata.var_names):
+        return True
+    in_raw, in_x = (columns.marker(adata, names[:1], place) for place in (columns.RAW, None))
+    unclipped = (in_x < np.nanmax(in_x)) & (in_raw >= 0)
+    if not unclipped.any() or not np.ptp(in_raw[unclipped]) or not np.ptp(in_x[unclipped]):
+        return True
+    _, with_raw, with_log = np.corrcoef([in_x[unclipped], in_raw[unclipped], np.log1p(in_raw[unclipped])])[0]
+    return bool(with_raw >= with_log)
 
 
 def _skewness(values: np.ndarray) -> float:

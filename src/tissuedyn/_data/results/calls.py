@@ -24,6 +24,8 @@ from tissuedyn._data.store.format import plain
 from tissuedyn._data.store.inputs import Input
 from tissuedyn._data.store.names import text_index
 
+DEFAULT_THRESHOLD = 0.5
+
 
 class Call(NamedTuple):
     """A marker with the rule that makes it a label."""
@@ -197,7 +199,11 @@ class Called:
         cells = {"value": self.values, "score": self.score, "cell_type": self.types.categorical()}
         if self.count_levels is not None:
             cells |= {"noise": self.count_levels.noise, "gain": self.count_levels.gain}
-        return cells if self.place_stamps is None else cells | {"place": self.place_stamps}
+        if self.place_stamps is not None:
+            cells["place"] = self.place_stamps
+        elif self.call.per_image or self.call.bleed:  # this outlasts uns, and says that the call is unfinished
+            cells["place"] = np.zeros(len(self.values), np.uint32)
+        return cells
 
     @classmethod
     def from_stored(cls, parts: Mapping[str, Any], cells: Mapping[str, pd.Series]) -> "Called":
@@ -210,7 +216,7 @@ class Called:
         types = Labels(columns.as_labels(pd.Categorical(cells["cell_type"])).coded_by(spreads.index), [*spreads.index])
         counted = Levels(np.zeros(len(values)), numbers("noise"), numbers("gain")) if "gain" in cells else None
         placed = Placed(**parts["placed"]) if "placed" in parts else None
-        stamps = np.asarray(cells["place"]) if "place" in cells else None
+        stamps = np.asarray(cells["place"]) if placed is not None else None
         return cls(Call(**plain(parts["params"])), values, types, numbers("score"), spreads, counted, placed, stamps)
 
 

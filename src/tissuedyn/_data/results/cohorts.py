@@ -47,6 +47,7 @@ class Params(NamedTuple):
     tiles: bool = False
     contact_excess: list[float] | None = None
     marker_types: list[str] | None = None
+    unfinished_labels: list[str] | None = None
 
     def settings(self, layout: Layout) -> Settings:
         """Check the model's form and hand it to the core."""

@@ -9,7 +9,7 @@ from anndata import AnnData
 from tissuedyn._core.base.grouping import group_sizes
 from tissuedyn._data.read import columns
 from tissuedyn._data.read.lazy import in_memory
-from tissuedyn._data.results.calls import Call, Called, cells_key, splits_at_a_cutoff
+from tissuedyn._data.results.calls import DEFAULT_THRESHOLD, Call, Called, cells_key, splits_at_a_cutoff
 from tissuedyn._data.results.marker_types import marker_types
 from tissuedyn._data.store.entries import StaleResultError, stored, unchecked
 from tissuedyn._data.store.format import holds, plain
@@ -59,6 +59,18 @@ def kept_call(adata: AnnData, key: str) -> Called | None:
     except (KeyError, StaleResultError):
         return None
     return called if adata.n_obs <= lineage.n_cells else None
+
+
+def unfinished_call(adata: AnnData, key: str) -> Called | None:
+    """Read the values of a call that was never placed, under the default rule: its own may have gone with ``uns``."""
+    cells = in_memory(adata.obsm.get(cells_key(key)))
+    if not isinstance(cells, pd.DataFrame) or "place" not in cells or (cells["place"] != 0).any():
+        return None
+    call = Call([key], 0.0, DEFAULT_THRESHOLD, estimated=True, per_image=True, bleed=True)
+    types = columns.as_labels(pd.Categorical(cells["cell_type"]))
+    return Called.from_stored(
+        {"params": call._asdict(), "spreads": pd.DataFrame({"spread": np.nan}, types.names)}, cells
+    )
 
 
 def read_call(adata: AnnData, key: str) -> Called:
