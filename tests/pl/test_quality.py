@@ -29,6 +29,12 @@ def test_the_table_holds_each_images_own_figures(demo):
     assert "seems to bleed" not in notes(density)
 
 
+def test_an_image_that_may_be_all_positive_is_named(demo):
+    demo.X[demo.obs["image"] == "image_3"] += 5
+    labelled(demo)
+    assert "background of ['image_3'] lies above" in notes(td.pl.quality(demo)[3])
+
+
 def test_states_are_shown_for_the_type_that_was_split():
     table = td.get.quality(analysed(), "summary", key="state")
     assert table["share_positive"].item() == (analysed().obs["state"].dropna() == "active").mean()

@@ -7,6 +7,7 @@ from matplotlib.ticker import StrMethodFormatter
 
 from tissuedyn._analyses.quality import Quality
 from tissuedyn._analyses.quality import quality as measure_quality
+from tissuedyn._data.checks import listing
 from tissuedyn._data.read.containers import Data, table
 from tissuedyn._data.results.neighborhoods import Neighborhoods
 from tissuedyn.pl._common import figure, style
@@ -137,6 +138,13 @@ def _notes(found: Quality) -> tuple[list[str], list[str]]:
         now = f"{overall['contact_excess']:.2f} ± {overall['contact_excess_error']:.2f}"
         remarks.append(f"Contact excess over all images: {now}{before}.")
         remarks.append("A single image has few contacts, so its excess is rough or missing.")
+    usual_cutoff = np.inf if found.marker is None else found.images["cutoff"].median()
+    too_bright = found.images.index[found.images["background"] > usual_cutoff]
+    if len(too_bright):
+        alerts.append(
+            f"The background of {listing(too_bright, 3)} lies above most images' cutoff. If all cells there are in "
+            "fact positive, call the labels with per_image=False."
+        )
     if found.bleeds:
         alerts.append("The marker seems to bleed between touching cells, which looks like an effect of the neighbours.")
     return remarks, alerts

@@ -54,7 +54,7 @@ def test_true_differences_between_patients_survive(tissue, stain, gain):
 def test_an_image_of_nearly_all_positive_cells_is_no_raised_background(tissue):
     rng = np.random.default_rng(0)
     dividing = rng.random(len(tissue.image)) < np.where(tissue.image == 0, 0.95, 0.05)
-    assert labelled(tissue.marked(rng, dividing))[tissue.image == 0].mean() > 0.7
+    assert f1(labelled(tissue.marked(rng, dividing)), dividing) > 0.97
 
 
 def test_stray_counts_in_an_image_without_divisions_are_no_low_gain(tissue):

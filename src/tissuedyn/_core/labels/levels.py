@@ -79,6 +79,9 @@ def _without_signal(ordered: np.ndarray, own: Background, usual: Background) -> 
         return own
     gain = max(abs(own.low / usual.low), 1) if usual.low else 1
     most = own.low + _SLACK * gain * (usual.noise - usual.low)
+    n_dark, n_up_to_bright = ordered.searchsorted([usual.noise, usual.bright], "right")
+    if own.center > usual.bright and n_up_to_bright - n_dark < n_dark / 2:  # its dark cells lie apart, where others' do
+        most = max(usual.noise, own.low)
     if own.noise <= most:
         return own
     tail = (ordered[int((1 - _STRAYS) * len(ordered))] - own.noise) / own.width
