@@ -36,9 +36,8 @@ def peer_times(cells, marker, types, degree):
     model = td.Model.from_adata(cells)
     starts, function = _starts(dynamics_of(model), None), peers.velocity(model)
     images = cells.uns["neighborhood"]["compositions"][types].to_numpy()
-    values = np.ravel(cells[:, marker].X)
     return {
-        "pandas": once(partial(peers.labels, values, cells.obs["cell_type"])),
+        "pandas": once(partial(peers.labels_without_bleed, cells[:, marker].copy())),
         "scipy count": once(partial(peers.count, cells)),
         "statsmodels": sum(
             once(partial(peers.statsmodels_fit, *d)) for d in peers.designs(cells, types, degree, log=True)

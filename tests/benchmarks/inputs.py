@@ -43,6 +43,17 @@ def cohort(*args, seed=0, **options):
     return cells
 
 
+def repeated(cells, n_copies, one_slide=False):
+    """Repeat a cohort's geometry under new image names, or lay all its images 300 um apart on one slide."""
+    image = cells.obs["image"].cat.codes.to_numpy(int)
+    image = np.concatenate([image + copy * (image.max() + 1) for copy in range(n_copies)])
+    xy = np.tile(cells.obsm["spatial"], (n_copies, 1)).astype(float)
+    if one_slide:
+        xy, image = xy + (np.ptp(xy) + 300) * np.column_stack(np.divmod(image, 15)), 0 * image
+    obs = {"cell_type": pd.Categorical(np.tile(cells.obs["cell_type"], n_copies)), "image": pd.Categorical(image)}
+    return ad.AnnData(obs=pd.DataFrame(obs, pd.RangeIndex(len(xy)).astype(str)), obsm={"spatial": xy})
+
+
 def as_spatialdata(cells):
     """Hold the cells as one element of circles that a table annotates."""
     from spatialdata import SpatialData

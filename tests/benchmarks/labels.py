@@ -1,35 +1,18 @@
 """Labels on real cohorts, their stability in small ones, and bleed that is planted on real and synthetic geometry."""
 
-import os
 import sys
 import warnings
 from pathlib import Path
 
-import anndata as ad
 import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
-from shared import show
+from shared import data_folder, real_cohorts, show
 
 import tissuedyn as td
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from planted_markers import STAINS, Tissue, count, f1, labelled, otsu, packed, table_of
-
-DATA = Path(os.environ["TISSUEDYN_DATA"])
-
-
-def real_cohorts():
-    melanoma = td.datasets.moldoveanu2022()[:, ["MKI67"]].copy()
-    melanoma.var_names = ["Ki67"]
-    qindex = ad.read_h5ad(DATA / "qindex_breast_ki67_if.h5ad")
-    qindex.obs = qindex.obs[["image_id", "patient_id"]].set_axis(["image", "patient"], axis=1).assign(cell_type="all")
-    qindex.obsm["spatial"] = qindex.obsm["spatial"] / 2
-    return {
-        "Risom": ad.read_h5ad(DATA / "risom2022_dcis.h5ad")[:, ["Ki67"]].copy(),
-        "melanoma": melanoma,
-        "Qindex": qindex,
-    }
 
 
 def published_shares(risom):
@@ -46,7 +29,7 @@ def published_shares(risom):
 
 
 def dab():
-    slides = pd.read_csv(DATA / "markers/ki67_dab.csv.gz").dropna()
+    slides = pd.read_csv(data_folder() / "markers/ki67_dab.csv.gz").dropna()
     truth = slides.groupby("slide")["dab_mean"].transform(lambda values: values > otsu(values.to_numpy()))
 
     def call(values):

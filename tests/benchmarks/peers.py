@@ -14,10 +14,20 @@ from sklearn.preprocessing import PolynomialFeatures
 from tissuedyn._model.parts import dynamics_of
 
 
-def labels(values, cell_type):
-    values = pd.Series(values, cell_type.index, dtype=float)
-    noise = values.median() + 5 * 1.4826 * (values - values.median()).abs().median()
-    return values > noise + values.where(values > noise).groupby(cell_type, observed=True).transform("std", ddof=0) / 2
+def labels_without_bleed(cells, share=0.1):
+    """Give each image a median and MAD, and subtract a share of brighter neighbours that is known, not measured."""
+    values, image = pd.Series(np.ravel(cells.X), dtype=float), cells.obs["image"].cat.codes.to_numpy(int)
+    signal = values - values.groupby(image).transform("median")
+    noise = 7.4 * signal.abs().groupby(image).transform("median")
+    cutoff = noise + 0.5 * signal.where(signal > noise).groupby(cells.obs["cell_type"].cat.codes.to_numpy()).transform(
+        "std"
+    )
+    xy, signal = cells.obsm["spatial"] + 1e5 * image[:, None], signal.to_numpy()
+    bright = np.flatnonzero(signal > cutoff)
+    pairs = cKDTree(xy[bright]).sparse_distance_matrix(cKDTree(xy, balanced_tree=False), 24, output_type="ndarray")
+    given = signal[bright[pairs["i"]]]
+    given *= (given > signal[pairs["j"]]) * np.clip((14 - pairs["v"]) / 6, 0, 1)
+    return signal - share * np.bincount(pairs["j"], given, len(signal)) > cutoff
 
 
 def count(cells, radius=80):

@@ -1,7 +1,10 @@
 """What the benchmark scripts share."""
 
+import os
 import time
+from pathlib import Path
 
+import anndata as ad
 import numpy as np
 import pandas as pd
 
@@ -38,6 +41,24 @@ def melanoma():
     cells = td.datasets.moldoveanu2022()
     td.tl.call_divisions(cells, "MKI67", cluster_key="cell_type")
     return counted(cells)
+
+
+def data_folder():
+    return Path(os.environ["TISSUEDYN_DATA"])
+
+
+def real_cohorts():
+    """Give three cohorts the same names for Ki67, types, images and patients, and positions in um."""
+    melanoma = td.datasets.moldoveanu2022()[:, ["MKI67"]].copy()
+    melanoma.var_names = ["Ki67"]
+    qindex = ad.read_h5ad(data_folder() / "qindex_breast_ki67_if.h5ad")
+    qindex.obs = qindex.obs[["image_id", "patient_id"]].set_axis(["image", "patient"], axis=1).assign(cell_type="all")
+    qindex.obsm["spatial"] = qindex.obsm["spatial"] / 2
+    return {
+        "Risom": ad.read_h5ad(data_folder() / "risom2022_dcis.h5ad")[:, ["Ki67"]].copy(),
+        "melanoma": melanoma,
+        "Qindex": qindex,
+    }
 
 
 def stable_points(model):

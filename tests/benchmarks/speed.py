@@ -8,7 +8,7 @@ import every_function
 import inputs
 import numpy as np
 import peers
-from shared import PAPER, counted, seconds, show
+from shared import PAPER, counted, real_cohorts, seconds, show
 
 import tissuedyn as td
 
@@ -32,7 +32,26 @@ def counts():
     slide = inputs.scattered(1, 5_000_000)
     theirs = seconds(partial(peers.count, slide), 1)
     rows.append(row("one slide of 5 million cells", seconds(partial(counted, slide)), "scipy", theirs))
+    real = real_cohorts()
+    for name, cohort, n_copies, one_slide in [
+        ("Risom's images, 15 times", "Risom", 15, False),
+        ("the melanoma images, 8 times", "melanoma", 8, False),
+        ("the same 240 on one slide", "melanoma", 8, True),
+        ("Qindex's patchy images, twice", "Qindex", 2, False),
+    ]:
+        cells = inputs.repeated(real[cohort], n_copies, one_slide)
+        rows.append(row(name, seconds(partial(counted, cells), 5), "scipy", seconds(partial(peers.count, cells), 1)))
     show("Counting, 715 images of 1,200 cells:", rows)
+
+
+def labels():
+    rows = []
+    for name, options in CASES.items():
+        cells = inputs.cohort(**options)
+        call = partial(td.tl.call_divisions, cells, "Ki67", cluster_key="cell_type")
+        theirs = seconds(partial(peers.labels_without_bleed, cells))
+        rows.append(row(name, seconds(call, 10), "pandas and scipy", theirs))
+    show("Labels, with each image's levels and the bleed:", rows)
 
 
 def fits():
@@ -159,7 +178,7 @@ def refits():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     sections = {
-        function.__name__: function for function in (counts, fits, ode, steps, refits, every_function.functions)
+        function.__name__: function for function in (counts, labels, fits, ode, steps, refits, every_function.functions)
     }
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -181,8 +181,8 @@ def melanoma():
                     "Rate": rate,
                     "Of": name,
                     "Events / cells": f"{row[events]:,} / {row['n_cells']:,}",
-                    "Held-out gain": f"{row['heldout_gain']:.1%}",
-                    "p": f"{row['pvalue']:.3f}",
+                    "Held-out gain": f"{row['heldout_gain']:.1%}".replace("nan%", "-"),
+                    "p": f"{row['pvalue']:.3f}".replace("nan", "-"),
                     "Status": row["status"],
                 }
                 for name, row in adata.uns["osdr"][table].iterrows()
