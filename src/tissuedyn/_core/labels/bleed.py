@@ -98,7 +98,7 @@ def _mean_shares(
         return no_bleed
 
     # A row for the signal within each ring's outer edge, one for all of it, one for the intercept, and the cells' own.
-    position = np.full(len(signal), len(cells))
+    position = np.full(len(signal), len(cells), np.int32)
     position[cells] = np.arange(len(cells))
     n_rows = len(_RINGS) + 3
     sums = np.bincount(ring * (len(cells) + 1) + position.take(target), given, n_rows * (len(cells) + 1))

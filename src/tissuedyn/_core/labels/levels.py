@@ -33,8 +33,8 @@ class Levels(NamedTuple):
         return cls(np.full(n_images, center), np.full(n_images, noise), np.ones(n_images))
 
     def take(self, image: np.ndarray) -> "Levels":
-        """Give each cell its image's levels."""
-        return Levels(*(values.take(image) for values in self))
+        """Give each cell its image's levels; one that all images share takes no memory."""
+        return Levels(*(np.broadcast_to(own[0], len(image)) if not np.ptp(own) else own.take(image) for own in self))
 
 
 class Cells(NamedTuple):

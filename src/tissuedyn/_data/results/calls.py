@@ -210,13 +210,13 @@ class Called:
         """Invert `parts` and `cells`; a KeyError means that some of them are gone."""
 
         def numbers(name: str) -> np.ndarray:
-            return np.asarray(cells[name], float)
+            return cells[name].to_numpy(float)  # np.asarray would have pandas hash all the cells' names
 
         values, spreads = numbers("value"), parts["spreads"]["spread"]
         types = Labels(columns.as_labels(pd.Categorical(cells["cell_type"])).coded_by(spreads.index), [*spreads.index])
         counted = Levels(np.zeros(len(values)), numbers("noise"), numbers("gain")) if "gain" in cells else None
         placed = Placed(**parts["placed"]) if "placed" in parts else None
-        stamps = np.asarray(cells["place"]) if placed is not None else None
+        stamps = cells["place"].to_numpy() if placed is not None else None
         return cls(Call(**plain(parts["params"])), values, types, numbers("score"), spreads, counted, placed, stamps)
 
 
