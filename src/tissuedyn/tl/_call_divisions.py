@@ -6,6 +6,7 @@ from typing import Literal
 from tissuedyn._analyses.calls import new_call
 from tissuedyn._data.read.containers import Data, writable
 from tissuedyn._data.results import labels, marker_types
+from tissuedyn._data.results.calls import DEFAULT_THRESHOLD
 from tissuedyn._data.results.placing import known_geometry
 from tissuedyn._data.store.update import Update, check_key
 from tissuedyn.tl._docs import analysis_docs
@@ -20,7 +21,7 @@ def call_divisions(
     layer: str | None = None,
     use_raw: bool | None = None,
     noise: float | Literal["auto"] = "auto",
-    threshold: float = 0.5,
+    threshold: float = DEFAULT_THRESHOLD,
     per_image: bool | None = None,
     bleed: bool | None = None,
     key_added: str = "dividing",

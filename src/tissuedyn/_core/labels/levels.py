@@ -37,7 +37,7 @@ class Levels(NamedTuple):
         return Levels(*(np.broadcast_to(own[0], len(image)) if not np.ptp(own) else own.take(image) for own in self))
 
 
-class Cells(NamedTuple):
+class CellValues(NamedTuple):
     """Each cell's value, which may be NaN, with its image and its type."""
 
     values: np.ndarray
@@ -45,7 +45,7 @@ class Cells(NamedTuple):
     cell_type: np.ndarray  # -1 for none
 
 
-def by_image(cells: Cells, n_images: int, pooled: Background) -> Levels:
+def by_image(cells: CellValues, n_images: int, pooled: Background) -> Levels:
     """Measure each image's levels. Images that do not differ keep `pooled`."""
     values, image, _ = cells
     order, starts = group_rows(np.where(np.isnan(values), np.int32(-1), image), n_images)
@@ -91,7 +91,7 @@ def _without_signal(ordered: np.ndarray, own: Background, usual: Background) -> 
     )
 
 
-def _brightness(cells: Cells, noise: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _brightness(cells: CellValues, noise: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Count each image's clearly positive cells, and give their mean signal with the types' differences taken out."""
     bright = np.flatnonzero(cells.values > (noise + width).take(cells.image))
     image, cell_type = cells.image[bright], cells.cell_type[bright] + 1
@@ -106,7 +106,7 @@ def _brightness(cells: Cells, noise: np.ndarray, width: np.ndarray) -> tuple[np.
     return n_bright, of_image
 
 
-def _gains(cells: Cells, n_cells: np.ndarray, noise: np.ndarray, width: np.ndarray) -> np.ndarray:
+def _gains(cells: CellValues, n_cells: np.ndarray, noise: np.ndarray, width: np.ndarray) -> np.ndarray:
     """Measure the gains by how bright each image's clearly positive cells are, never by how many it has.
 
     An image with few such cells gets the gain that the width of its background predicts.

@@ -124,18 +124,23 @@ def _in_cell_order(adata: AnnData, values: Any, what: str) -> np.ndarray:
     return np.asarray(values.reindex(adata.obs_names))
 
 
+def layer_or_x(adata: AnnData, layer: str | None) -> Any:
+    """Get a layer, or without a name ``X``, unread."""
+    if layer is None:
+        return adata.X
+    require_known(layer, [key for key in adata.layers if key is not None], "layers")
+    return adata.layers[layer]
+
+
 def matrix(adata: AnnData, layer: str | None) -> tuple[Any, pd.Index]:
     """Get ``X``, a layer or ``.raw``, unread, with the names of its variables."""
-    if layer is None:
-        return adata.X, adata.var_names
     if layer == RAW:
         if adata.raw is None:
             raise KeyError("The data have no .raw. Leave out use_raw, or name the layer with the raw values.")
         return adata.raw.X, adata.raw.var_names
     if layer == "raw" and layer not in adata.layers and adata.raw is not None:
         raise KeyError("'raw' is not among the layers. To read .raw, pass use_raw=True.")
-    require_known(layer, [key for key in adata.layers if key is not None], "layers")
-    return adata.layers[layer], adata.var_names
+    return layer_or_x(adata, layer), adata.var_names
 
 
 def marker(adata: AnnData, names: Sequence[str], layer: str | None) -> np.ndarray:

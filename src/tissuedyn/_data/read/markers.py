@@ -9,12 +9,12 @@ from tissuedyn._core.labels.background import Background, background
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns
 
-_TRACE = 0.001  # a share of cells too small to be a positive population
 _CENTRED = 0.25  # a share of negative values that only centring explains
 _RAW_SKEWNESS = 2  # raw intensities are at least as skewed as an exponential distribution
 _LESS_TRANSFORMED = 0.1  # the skewness by which raw must exceed X; scaling leaves it as it is
-_MOST = 0.8
+_MOST = 0.8  # of the non-zero values; a population that holds so many has no other beside it
 _NO_GAP = 0.25  # the dimmest tenth of the non-zero values lies within this share of their median
+_NONE_STAND_CLEAR = "no cells stand clear of the rest, unless none or all are positive"
 
 
 def names_of(marker: str | Sequence[str]) -> list[str]:
@@ -65,9 +65,7 @@ def check_background(
     # scanpy leaves the same note when it logs a layer, so whole numbers are taken to be counts still.
     is_logged = not found.step and _was_logged(adata, names, layer)
     if is_logged or not _stands_clear(ordered, found):
-        cause = "scanpy's log1p was run on it" if is_logged else "no cells stand clear of the rest"
-        if not is_logged:
-            cause += ", unless none or all are positive"
+        cause = "scanpy's log1p was run on it" if is_logged else _NONE_STAND_CLEAR
         raise ValueError(
             f"{name!r} looks transformed: {cause}. Pass raw intensities or counts with layer=, or give the value "
             "up to which it is background as noise=, with bleed=True."
@@ -83,12 +81,11 @@ def check_background(
 
 def _stands_clear(ordered: np.ndarray, found: Background) -> bool:
     """Tell whether some cells are plainly brighter than the background."""
-    brightest = ordered[int((1 - _TRACE) * len(ordered))]
     if ordered[int(_CENTRED * len(ordered))] >= 0:
-        return bool(brightest > found.noise) or _skewness(ordered) >= _RAW_SKEWNESS
+        return bool(found.brightest > found.noise) or _skewness(ordered) >= _RAW_SKEWNESS
     # Optical densities lie around zero too, but unlike a score's, their positive cells lie far from the background.
     has_width = found.width > 0 or found.lift < 1
-    return bool(has_width and brightest > found.bright)
+    return bool(has_width and found.brightest > found.bright)
 
 
 def _could_be_background(ordered: np.ndarray) -> bool:

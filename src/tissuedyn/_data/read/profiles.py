@@ -9,6 +9,7 @@ from scipy import sparse
 from tissuedyn._core.base import hashing
 from tissuedyn._core.base.parallel import chunks
 from tissuedyn._data.checks import listing, require_known
+from tissuedyn._data.read import columns
 from tissuedyn._data.read.lazy import in_memory
 
 _VALUES_PER_BLOCK = 2_000_000  # 16 MB
@@ -16,9 +17,7 @@ _VALUES_PER_BLOCK = 2_000_000  # 16 MB
 
 def blocks(adata: AnnData, markers: Sequence[str], layer: str | None) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield runs of rows with their values of some markers, which must all be finite."""
-    if layer is not None:
-        require_known(layer, [key for key in adata.layers if key is not None], "layers")
-    matrix = adata.X if layer is None else adata.layers[layer]
+    matrix = columns.layer_or_x(adata, layer)
     if matrix is None:
         raise ValueError("X is empty. Name the layer that holds the markers.")
     if not adata.var_names.is_unique:

@@ -183,7 +183,7 @@ class Called:
         pooled = background_of(self.values)
         found = Levels.shared(pooled.center, pooled.noise, n_images)
         if call.per_image:
-            found = levels.by_image(levels.Cells(self.values, image, self.types.codes), n_images, pooled)
+            found = levels.by_image(levels.CellValues(self.values, image, self.types.codes), n_images, pooled)
         if call.estimated:
             return found
         noise = call.noise + (found.noise - np.median(found.noise))

@@ -225,8 +225,7 @@ def _refuse_overlaps(neighborhoods: Neighborhoods, part: np.ndarray, part_image:
 
 def _tiles(neighborhoods: Neighborhoods) -> tuple[np.ndarray, np.ndarray]:
     """Give each cell a square tile of its image, and make each tile a patient of its own."""
-    image, outlines = neighborhoods.image, neighborhoods.outlines
-    corner = np.minimum.reduceat(outlines.edges[:, :2], outlines.starts[:-1])
+    image, corner = neighborhoods.image, neighborhoods.outlines.boxes[:, :2]
     place = (neighborhoods.positions() - corner[image]) // (_TILE_RADII * neighborhoods.params.radius)
     place -= place.min(axis=0)
     width, height = place.max(axis=0) + 1
