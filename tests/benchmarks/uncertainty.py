@@ -10,7 +10,7 @@ from scipy.special import expit
 from shared import counted, melanoma, show
 
 import tissuedyn as td
-from tissuedyn._core.inference.flux import balance
+from tissuedyn._core.model.flux import balance
 
 BASE = np.log(0.03 / 0.97)
 # Each type limits itself and helps the other; the stable point is at log2(1 + density) = (5, 4).

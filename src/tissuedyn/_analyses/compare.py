@@ -69,7 +69,7 @@ class Comparison:
         both = stratum.with_groups(0, 1)
         pooled = comparison.pooled_fit(both, settings, n_jobs)
         cohorts = [stratum.with_groups(0), stratum.with_groups(1)]
-        fits = [all_rates.fit(cohort, settings, rng, n_jobs, like=pooled) for cohort in cohorts]
+        fits = [all_rates.fit(cohort, settings, n_jobs, like=pooled) for cohort in cohorts]
         forecast = self._forecaster(both, rng)
         forecast_of = forecast_names(self.stored.dynamics)
         target = forecast_of.index(self.target)

@@ -1,16 +1,16 @@
-"""Seven questions that say how far a fit can be trusted."""
+"""Seven questions that say how far a fit can be trusted. Their answers are those that make a point `supported`."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tissuedyn._analyses.maps import flux_balance
-from tissuedyn._core.fit.all_rates import Fit
-from tissuedyn._core.inference import flux, heldout, resampling
-from tissuedyn._core.inference.attractors import DEATH_FACTORS, Attractors
-from tissuedyn._core.model.evidence import ALPHA
-from tissuedyn._core.model.support import lie_in_data, made_by_crowding
+from tissuedyn._core.base.grouping import at_most
+from tissuedyn._core.inference import resampling
+from tissuedyn._core.model import fixed_points, flux, support, verdict
+from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.fixed_points import FixedPoints
+from tissuedyn._core.model.verdict import RateTest, Verdict
 from tissuedyn._data.results.stored_fit import StoredFit
 
 QUESTIONS = (
@@ -23,13 +23,10 @@ QUESTIONS = (
     "Unmodelled flux small?",
 )
 _ANSWERS = {True: "yes", False: "no", None: "cannot tell"}
+_EVENTS = {"division": "divisions", "death": "deaths", "state": "cells in the rarer state"}
 
-_MIN_DIVISIONS = 50
-_DIVISIONS_PER_TERM = 10  # the usual rule for a logistic regression
-_CLEAR = 2  # standard errors by which an estimate must pass zero
-_CLEARLY_DIFFERENT = 2.5  # the same for a difference between slopes, where a false "no" costs more
-_REPRODUCED = 0.8  # the share of resamples that must have an attractor
-_LARGE_FLUX = 0.5  # the share of the flux that may stay unexplained
+_REACHED = 0.05  # the share of images that makes an attractor matter
+_MAX_STARTS = 200
 
 
 class _Answer(NamedTuple):
@@ -37,117 +34,98 @@ class _Answer(NamedTuple):
     figure: str
 
 
-class _Checked(NamedTuple):
-    """The fixed points that the images reach, each with how well it holds."""
-
-    counts: np.ndarray
-    in_data: np.ndarray
-    frequency: np.ndarray | None  # in resamples, if there are patients enough
-    holds_under_other_death: np.ndarray
-
-
 def diagnose(
     stored: StoredFit, n_resamples: int, rng: np.random.Generator, n_jobs: int | None, progress: str | None
 ) -> pd.DataFrame:
     """Compute the table of ``tl.diagnose``."""
-    fit, cohort, layout, evidence = stored.resume(n_jobs), stored.cohort, stored.layout, stored.evidence
-    predictions = []
-    if len(cohort.fitted_patients) >= resampling.MIN_PATIENTS:
-        predictions = [part for part in heldout.predictions(cohort, fit, n_jobs) if part.kind == "division"]
-    attractors = None
-    if evidence.has_effect.any():
-        attractors = _check_attractors(stored, fit, n_resamples, rng, n_jobs, progress)
+    layout, evidence = stored.layout, stored.evidence
+    about_attractors = [_Answer(None, "another type shows no effect")] * 3
+    if evidence.has_effect.all():  # an attractor rests on every type: on those that it has, and on the others' decline
+        about_attractors = _about_attractors(stored, n_resamples, rng, n_jobs, progress)
 
     rows = []
     for cell_type, name in enumerate(layout.modelled):
-        summary = stored.entry["summary"].iloc[layout.populations_of(cell_type)]
-        enough = _enough_divisions(summary, n_terms=len(fit.estimates["division", 0].beta))
-        predicts = _predicts(summary, evidence.pvalue[cell_type])
-        if not enough.yes and not predicts.yes:  # with so few divisions, a failure shows nothing
-            predicts = predicts._replace(yes=None)
-
-        own_predictions = [part for part in predictions if layout.type_of[part.population] == cell_type]
-        agrees = _Answer(None, "no effect to compare")
-        if predicts.yes and own_predictions:
-            agrees = _slopes_agree(*heldout.slopes(cohort, own_predictions))
-
-        dynamics = [_Answer(None, "no effect to build on")] * 4
+        kind, population = key = evidence.deciding_rates[cell_type]
+        test = evidence.tests[key]
+        whose = "" if layout.populations[population] == name else f" ({layout.populations[population]})"
+        answers = [
+            _Answer(test.n_events >= test.n_needed, f"{test.n_events:,} {_EVENTS[kind]}{whose}; need {test.n_needed}"),
+            _predicts(test, evidence.verdicts[key]),
+        ]
         if evidence.has_effect[cell_type]:
-            dynamics = [*_about_attractors(attractors, cell_type), _small_flux(flux_balance(stored, [name]))]
-        for question, (yes, figure) in zip(QUESTIONS, (enough, predicts, agrees, *dynamics), strict=True):
+            balance = support.flux_balance(stored.dynamics, stored.compositions(layout.types), [cell_type])
+            answers += [_slopes_agree(test.slopes), *about_attractors, _small_flux(balance)]
+        else:
+            answers += [_Answer(None, "no effect to compare"), *[_Answer(None, "no effect to build on")] * 4]
+        for question, (yes, figure) in zip(QUESTIONS, answers, strict=True):
             rows.append((name, question, _ANSWERS[None if yes is None else bool(yes)], figure))
     return pd.DataFrame(rows, columns=["cell_type", "question", "answer", "figure"])
 
 
-def _enough_divisions(summary: pd.DataFrame, n_terms: int) -> _Answer:
-    needed = max(_MIN_DIVISIONS, _DIVISIONS_PER_TERM * (n_terms - 1))
-    n_dividing, n_cells = summary.loc[summary["n_dividing"].idxmin(), ["n_dividing", "n_cells"]]
-    return _Answer(n_dividing >= needed, f"{n_dividing:,} of {n_cells:,} divide; need {needed}")
-
-
-def _predicts(summary: pd.DataFrame, pvalue: float) -> _Answer:
-    """Judge the held-out gain of a type's states together, each weighted by its divisions."""
-    scored = summary.dropna(subset="heldout_gain")
-    if scored.empty:
+def _predicts(test: RateTest, judged: Verdict) -> _Answer:
+    """Say yes where the rate shows an effect. Few events, or a gain within its error, leave the question open."""
+    if np.isnan(test.heldout_gain):
         return _Answer(None, "no held-out score")
-    weights = scored["n_dividing"] / scored["n_dividing"].sum()
-    gain = weights @ scored["heldout_gain"]
-    error = np.linalg.norm(weights * scored["heldout_error"])
-    predicts = gain > 0 and (pvalue < ALPHA or gain > _CLEAR * error)
-    return _Answer(predicts, f"gain {gain:.2%} ± {error:.2%}, p = {pvalue:.2g}")
+    figure = f"gain {test.heldout_gain:.2%} ± {test.heldout_error:.2%}, p = {test.pvalue:.2g}"
+    if judged.doubt == verdict.TOO_FEW:
+        return _Answer(None, figure)
+    figure += f" (adjusted {judged.pvalue_adjusted:.2g})"
+    if judged.doubt == verdict.NO_GAIN and test.heldout_gain > 0:
+        return _Answer(None, figure)
+    return _Answer(not judged.doubt, figure)
 
 
-def _slopes_agree(within: heldout.Slope, between: heldout.Slope) -> _Answer:
-    """Say no where one slope is clearly, and by half, below the other. A yes takes an effect within images."""
-    figure = f"slope {within.estimate:.2f} within, {between.estimate:.2f} between"
-    low, high = sorted((within.estimate, between.estimate))
-    error_of_difference = np.linalg.norm(within.influence - between.influence)
-    if high - low > _CLEARLY_DIFFERENT * error_of_difference and low < high / 2:
-        return _Answer(False, figure)
-    return _Answer(True if within.estimate > _CLEAR * within.error else None, figure)
+def _slopes_agree(slopes: verdict.Slopes) -> _Answer:
+    if np.isnan(slopes.error):
+        return _Answer(None, "not measured; fit again")
+    return _Answer(not slopes.disagree, f"slope {slopes.within:.2f} within, {slopes.between:.2f} between")
 
 
-def _check_attractors(
-    stored: StoredFit, fit: Fit, n_resamples: int, rng: np.random.Generator, n_jobs: int | None, progress: str | None
-) -> _Checked | None:
-    """Put the attractors to each test; None if the images reach none."""
-    model, evidence, cohort = stored.dynamics, stored.evidence, stored.cohort
-    attractors = Attractors.reached_from(stored.compositions(model.cell_types), model, evidence)
-    points = attractors.points
-    if not len(points.counts):
-        return None
-    in_data = lie_in_data(model, evidence, points.counts) & ~made_by_crowding(model, points)
-    frequency = None
-    if len(cohort.fitted_patients) >= resampling.MIN_PATIENTS:
-        frequency = attractors.frequency(cohort, fit, n_resamples, rng, n_jobs, progress)
-    return _Checked(points.counts, in_data, frequency, attractors.hold_under_other_death())
-
-
-def _about_attractors(attractors: _Checked | None, cell_type: int) -> list[_Answer]:
-    """Answer the three questions about the attractors that a type places: those that have it, and the empty one."""
-    if attractors is None:
+def _about_attractors(
+    stored: StoredFit, n_resamples: int, rng: np.random.Generator, n_jobs: int | None, progress: str | None
+) -> list[_Answer]:
+    """Answer the three questions about the fixed points that the images reach."""
+    model, evidence = stored.dynamics, stored.evidence
+    points = support.find_points(model, evidence)
+    fate = fixed_points.fates(model, points, at_most(stored.compositions(model.cell_types), _MAX_STARTS))
+    reached = np.bincount(fate[fate >= 0], minlength=len(points.counts)) >= _REACHED * len(fate)
+    if not reached.any():
         return [_Answer(False, "images reach no fixed point"), *[_Answer(None, "no attractor")] * 2]
-    own = (attractors.counts[:, cell_type] > 0) | ~attractors.counts.any(axis=1)
-    if not own.any():
-        return [_Answer(None, "dies out in every forecast")] * 3
-    resampled = _Answer(None, "too few patients to resample")
-    if attractors.frequency is not None:
-        rarest = attractors.frequency[own].min()
-        resampled = _Answer(rarest >= _REPRODUCED, f"found in {rarest:.0%} of resamples")
-    in_data, holds = attractors.in_data[own], attractors.holds_under_other_death[own]
-    factors = ", ".join(f"x{factor:g}" for factor in DEATH_FACTORS)
+
+    in_data = (support.lie_in_data(model, evidence, points.counts) & ~support.made_by_crowding(model, points))[reached]
+    holds = support.hold_under_other_death(model, points)[reached]
+    factors = ", ".join(f"x{factor:g}" for factor in support.DEATH_FACTORS)
+    rarest = support.share_of_half_samples(model, evidence, points)[reached].min()
+    in_refits = _share_of_refits(stored, points, n_resamples, rng, n_jobs, progress)[reached].min()
+    resampled = _Answer(None, f"found in {in_refits:.0%} of refits; fit again for a verdict")
+    if not np.isnan(rarest):
+        resampled = _Answer(
+            rarest >= support.REPRODUCED, f"found in {rarest:.0%} of halves ({in_refits:.0%} of refits)"
+        )
     return [
-        _Answer(in_data.all(), f"{in_data.sum()} of {own.sum()} lie in the data"),
+        _Answer(in_data.all(), f"{in_data.sum()} of {len(in_data)} lie in the data"),
         resampled,
-        _Answer(holds.all(), f"{holds.sum()} of {own.sum()} stay at death {factors}"),
+        _Answer(holds.all(), f"{holds.sum()} of {len(holds)} stay at death {factors}"),
     ]
+
+
+def _share_of_refits(
+    stored: StoredFit,
+    points: FixedPoints,
+    n_resamples: int,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    progress: str | None,
+) -> np.ndarray:
+    """Look for each point in real refits on resampled patients, as a check on the half-samples' approximation."""
+    cohort = stored.cohort
+    weights = resampling.resampled_weights(cohort.fitted_patients, cohort.n_patients, n_resamples, rng)
+    refits = resampling.refit(stored.resume(n_jobs), weights, n_jobs=n_jobs, progress=progress)
+    found = resampling.find_again(Dynamics.stack(refits.models), points, refits.converged)
+    return np.mean(~np.isnan(found[..., 0]), axis=0)
 
 
 def _small_flux(balance: flux.Balance | None) -> _Answer:
     if balance is None:
         return _Answer(None, f"under {flux.MIN_IMAGES} images")
-    unexplained, noise = 1 - balance.explained, balance.sampling_noise
-    figure = f"{unexplained:.0%} unexplained; noise {noise:.0%}"
-    if unexplained < _LARGE_FLUX:
-        return _Answer(True, figure)
-    return _Answer(False if unexplained > _LARGE_FLUX + _CLEAR * noise else None, figure)
+    return _Answer(balance.is_small, f"{1 - balance.explained:.0%} unexplained; noise {balance.sampling_noise:.0%}")

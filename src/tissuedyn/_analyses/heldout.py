@@ -30,16 +30,16 @@ def calibration(stored: StoredFit, bin_size: int | None, rng: np.random.Generato
         n_bins = min(n_events // _EVENTS_PER_BIN, _USUAL_BINS) if bin_size is None else len(part.rows) // bin_size
         checks.within_limit(n_bins, _MAX_BINS, "bins", "Raise bin_size.")
         bins = part.bins(max(int(n_bins), 1))
-        observed, error = binned_means(part.labels, bins, cohort.patients_of(part.rows))
-        sizes = np.bincount(bins)
+        observed, error = binned_means(part.labels, bins, cohort.patients_of(part.rows), part.exposure)
+        exposure = np.where(np.isnan(observed), np.nan, np.bincount(bins, part.exposure))
         columns = {
             "rate": part.kind,
             "cell_type": stored.layout.populations[part.population],
-            "n_cells": sizes,
-            "predicted": np.bincount(bins, part.predicted) / sizes,
+            "n_cells": np.bincount(bins),
+            "predicted": np.bincount(bins, part.predicted) / exposure,
             "observed": observed,
             "error": error,
-            "shuffled": rng.multivariate_hypergeometric(sizes, n_events) / sizes,
+            "shuffled": part.shuffled_events(bins, rng) / exposure,
         }
         tables.append(pd.DataFrame(columns))
     return pd.concat(tables, ignore_index=True)
@@ -56,8 +56,9 @@ def extremes(stored: StoredFit, share: float, n_jobs: int | None) -> Tables:
         for end, cells in zip(("least", "most"), part.ends(share), strict=True):
             rows = part.rows[cells]
             patient = cohort.patients_of(rows)
-            observed = _mean_and_error(part.labels[cells], patient)
-            rates.append((name, end, len(rows), part.predicted[cells].mean(), *observed))
+            predicted, _ = _mean_and_error(part.predicted[cells], patient, part.exposure[cells])
+            observed = _mean_and_error(part.labels[cells], patient, part.exposure[cells])
+            rates.append((name, end, len(rows), predicted, *observed))
             for neighbor, counts in zip(populations, cohort.population_counts(rows).T, strict=True):
                 compositions.append((name, end, neighbor, *_mean_and_error(counts, patient)))
     return {
@@ -66,8 +67,8 @@ def extremes(stored: StoredFit, share: float, n_jobs: int | None) -> Tables:
     }
 
 
-def _mean_and_error(values: np.ndarray, patient: np.ndarray) -> tuple[float, float]:
-    (mean,), (error,) = binned_means(values, np.zeros(len(values), int), patient)
+def _mean_and_error(values: np.ndarray, patient: np.ndarray, exposure: np.ndarray | None = None) -> tuple[float, float]:
+    (mean,), (error,) = binned_means(values, np.zeros(len(values), int), patient, exposure)
     return mean, error
 
 
@@ -92,7 +93,7 @@ def cross_validate(
 
 
 def _score_form(cohort: Cohort, settings: Settings) -> pd.DataFrame:
-    fit = all_rates.fit(cohort, settings, np.random.default_rng(0), 1)
+    fit = all_rates.fit(cohort, settings, 1)
     form = {
         "degree": settings.degree,
         "transform": "log" if settings.log else "none",

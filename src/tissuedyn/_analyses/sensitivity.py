@@ -11,7 +11,7 @@ from tissuedyn._core.base.parallel import distributed
 from tissuedyn._core.fit import all_rates
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.samples import Settings
-from tissuedyn._core.inference.attractors import DEATH_FACTORS
+from tissuedyn._core.model.support import DEATH_FACTORS
 from tissuedyn._core.space import neighborhoods
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns
@@ -152,7 +152,7 @@ def _refit(base: _Base, variant: _Variant) -> _Refit:
         cohort = _recounted(cohort, base, variant.radius)
     if not cohort.dividing[cohort.fitted].any():
         raise ValueError(f"With {variant.setting} {variant.value!r} no fitted cell divides. Leave that value out.")
-    fit = all_rates.fit(cohort, base.settings, np.random.default_rng(0), 1)
+    fit = all_rates.fit(cohort, base.settings, 1)
     model = fit.dynamics()
     if variant.death_factor != 1:
         model = model.with_rates(death=model.death.scaled(variant.death_factor))
@@ -179,4 +179,6 @@ def _recounted(cohort: Cohort, base: _Base, radius: float) -> Cohort:
     counts = neighborhoods.count(snapshot, radius, 1)
     neighborhoods.correct_edges(counts, snapshot, radius, base.edge, 1)
     counts = np.hstack(neighborhoods.by_type_and_state(counts, snapshot.layout))
-    return replace(cohort, counts=counts).only(~np.isnan(counts[:, 0]))
+    return replace(cohort, counts=counts, compositions=cohort.compositions * (radius / base.radius) ** 2).only(
+        ~np.isnan(counts[:, 0])
+    )

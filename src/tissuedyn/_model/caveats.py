@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tissuedyn._core.base.layout import RATE_KINDS
-from tissuedyn._core.model.evidence import ALPHA
+from tissuedyn._core.model.evidence import Evidence
+from tissuedyn._core.model.verdict import DOUBTS
 from tissuedyn._data.store.names import with_own_labels
 
 if TYPE_CHECKING:
@@ -45,8 +46,7 @@ def state_caveats(model: "Model", cell_type: str) -> list[Caveat]:
     if evidence is None:
         return []
     keys = [("state", state) for state in layout.populations_of(layout.types.index(cell_type))]
-    tests = [evidence.tests[key] for key in keys if key in evidence.tests]
-    if any(len(tests) * test.pvalue < ALPHA for test in tests):
+    if any(not evidence.verdicts[key].doubt for key in keys if key in evidence.verdicts):
         return []
     return [Caveat(f"No neighbourhood effect shown on the states of {cell_type}.", "no effect shown on states", True)]
 
@@ -112,19 +112,34 @@ def _weak_types(model: "Model", cell_types: list[int]) -> list[Caveat]:
     evidence, names = model._evidence, model._dynamics.layout.modelled
     if evidence is None:
         return []
-    weak = {names[i]: evidence.pvalue[i] for i in cell_types if not evidence.has_effect[i]}
-    no_effect = [name for name, pvalue in weak.items() if not pvalue < ALPHA]
-    no_gain = [name for name in weak if name not in no_effect]
+    too_few, no_effect, no_gain = ([i for i in cell_types if evidence.doubts[i] == doubt] for doubt in DOUBTS)
+
+    def listed(types: list[int]) -> str:
+        return _listed([names[i] for i in types], len(cell_types))
+
     caveats = []
+    if too_few:
+        text = f"Too few divisions to show a neighbourhood effect: {listed(too_few)}."
+        caveats.append(Caveat(text, f"no effect shown for {listed(too_few)} (too few divisions)", is_alert=True))
     if no_effect:
-        tested = [f"{name} ({'not tested' if np.isnan(weak[name]) else f'p = {weak[name]:.2g}'})" for name in no_effect]
+        tested = [f"{names[i]} ({_adjusted_pvalue(evidence, i)})" for i in no_effect]
         text = f"No neighbourhood effect shown across {evidence.unit}: {_listed(tested, len(cell_types))}."
-        caveats.append(Caveat(text, f"no effect shown for {_listed(no_effect, len(cell_types))}", is_alert=True))
+        caveats.append(Caveat(text, f"no effect shown for {listed(no_effect)}", is_alert=True))
     if no_gain:
-        listed = _listed(no_gain, len(cell_types))
-        text = f"No better than a constant rate in held-out {evidence.unit}: {listed}."
-        caveats.append(Caveat(text, f"no held-out gain for {listed}", is_alert=True))
+        text = f"Not clearly better than a constant rate in held-out {evidence.unit}: {listed(no_gain)}."
+        caveats.append(Caveat(text, f"no held-out gain for {listed(no_gain)}", is_alert=True))
+    slopes = {i: evidence.tests[evidence.deciding_rates[i]].slopes for i in cell_types if evidence.has_effect[i]}
+    if unlike := [i for i, own in slopes.items() if own.disagree]:
+        text = f"The effect within images does not hold between them, so forecasts are in doubt: {listed(unlike)}."
+        caveats.append(Caveat(text, f"images do not follow the rates of {listed(unlike)}", is_alert=True))
     return caveats
+
+
+def _adjusted_pvalue(evidence: Evidence, cell_type: int) -> str:
+    """Write the smallest adjusted p-value of a type's divisions."""
+    own = [evidence.verdicts["division", i].pvalue_adjusted for i in evidence.layout.populations_of(cell_type)]
+    pvalue = np.fmin.reduce(own)
+    return "not tested" if np.isnan(pvalue) else f"adjusted p = {pvalue:.2g}"
 
 
 def _faulty_labels(model: "Model") -> list[Caveat]:

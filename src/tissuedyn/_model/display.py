@@ -14,9 +14,9 @@ def as_html(model: "Model") -> str:
     layout, evidence = model._dynamics.layout, model._evidence
     table = model.death.to_frame()
     if evidence is not None:
-        own_type = layout.type_of[: layout.n_modelled]
-        table["pvalue"] = evidence.pvalue[own_type]
-        table["shows_effect"] = evidence.has_effect[own_type]
+        verdicts = [evidence.verdicts["division", i] for i in range(layout.n_modelled)]
+        table["pvalue_adjusted"] = [verdict.pvalue_adjusted for verdict in verdicts]
+        table["shows_effect"] = [not verdict.doubt for verdict in verdicts]
     table = table[[layout.type_name(name) in model.cell_types for name in table.index]]
 
     heading = "written down" if model.radius is None else f"fitted to neighbourhoods of radius {model.radius:g} µm"

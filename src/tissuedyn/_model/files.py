@@ -60,7 +60,7 @@ def load(path: Path) -> dict[str, Any]:
         dynamics = Dynamics.from_entry(content["dynamics"])
         return {
             "_dynamics": dynamics,
-            "_evidence": content["evidence"] and Evidence.from_entry(content["evidence"], dynamics.layout),
+            "_evidence": content["evidence"] and Evidence.from_entry(content["evidence"], dynamics),
             "_radius": content["radius"] and checks.number(content["radius"], "radius", strict=True),
             "_colors": dict(content["colors"]),
             "_lineage": content["lineage"] and Lineage.from_entry(content["lineage"]),

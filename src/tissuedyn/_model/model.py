@@ -213,8 +213,8 @@ class Model:
         ``eigenvalue``, ``eigenvalue_imag``
             The leading eigenvalue's real and imaginary parts, per step.
         ``supported``, ``reason``
-            Whether data lie around the point, the rates that place it show a neighbourhood effect across
-            patients, and the density correction did not create it; and if not, why.
+            Whether the point passes the checks of :func:`tissuedyn.tl.diagnose`, and if not, the first that
+            it fails. Every type must show an effect and have cells near the point, even one that is absent there.
         ``caveats``
             The model's :attr:`caveats` in brief.
         """

@@ -9,7 +9,7 @@ import pandas as pd
 from tissuedyn._core.base.layout import Layout
 from tissuedyn._core.model import fixed_points
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.evidence import RateTest
+from tissuedyn._core.model.verdict import RateTest, Verdict
 from tissuedyn._data import checks
 from tissuedyn._data.results.fixed_points import fixed_point_table
 
@@ -54,9 +54,10 @@ def source_of(model: "Model") -> str:
     return "written" if model._lineage is None else f"{model._lineage.step} {model._lineage.id}"
 
 
-def rate_test(model: "Model", kind: str, population: int) -> RateTest | None:
-    """Give the test of one rate; None if the model was written down, or has no such rate."""
-    return None if model._evidence is None else model._evidence.tests.get((kind, population))
+def rate_test(model: "Model", kind: str, population: int) -> tuple[RateTest, Verdict] | None:
+    """Give one rate's test and verdict; None if the model was written down, or has no such rate."""
+    evidence, key = model._evidence, (kind, population)
+    return None if evidence is None or key not in evidence.tests else (evidence.tests[key], evidence.verdicts[key])
 
 
 def typical_compositions(model: "Model") -> np.ndarray:

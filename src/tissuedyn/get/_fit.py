@@ -41,16 +41,22 @@ def summary(
         The fitted cells, and those that divide.
     ``death``, ``death_source``
         The mean chance to die in one step, and whether it is ``"assumed"``, ``"given"`` or from a ``"marker"``.
-    ``penalty``
-        The ridge penalty.
+    ``penalty``, ``n_terms``
+        The ridge penalty, and the terms that were fitted beside the intercept.
+    ``image_sd``
+        How much images differ in their overall log-odds, beyond what their neighbourhoods and `adjust` explain.
     ``heldout_gain``, ``heldout_error``
-        The share of a constant rate's log-loss that the model removes in unseen patients, and its standard error.
-    ``pvalue``
-        For an effect within images, with the patient as the unit.
+        The share of the log-loss that the model removes in unseen patients, against a constant rate within each
+        image, and its standard error.
+    ``pvalue``, ``pvalue_adjusted``
+        For an effect of any neighbour within images, with the patient as the unit; and the same after correcting
+        for all of the model's rates.
     ``pvalue_cells``
         The paper's, which is far too small where patients differ.
-    ``status``, ``caveats``
-        How the regression went, and what the model rests on.
+    ``shows_effect``, ``status``
+        The verdict; and the reason against it, or ``"ok"``, with any notes on the regression.
+    ``caveats``
+        What the model rests on.
 
     Examples
     --------

@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from tissuedyn._analyses import heldout
-from tissuedyn._core.model.evidence import ALPHA
+from tissuedyn._core.model.verdict import NO_EFFECT, NO_GAIN, TOO_FEW
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
 from tissuedyn._model.parts import rate_test
@@ -75,7 +75,7 @@ def calibration(
 def _draw_bins(ax: Axes, bins: pd.DataFrame, color: str) -> list[Artist]:
     """Draw one population's bins, and return the legend's entries for what they are set against."""
     predicted, observed, error, shuffled = 100 * bins[["predicted", "observed", "error", "shuffled"]].to_numpy().T
-    top = 1.05 * max(predicted.max(), (observed + np.nan_to_num(error)).max(), shuffled.max(), 0.01)
+    top = 1.05 * np.nanmax([*predicted, *(observed + np.nan_to_num(error)), *shuffled, 0.01])
     references: list[Artist] = [
         *ax.plot([0, top], [0, top], color=style.INK, linewidth=0.8, linestyle="--", label="Perfect prediction"),
         *ax.plot(predicted, shuffled, "x", color=style.DOUBT, markersize=4, label="Shuffled labels"),
@@ -87,18 +87,21 @@ def _draw_bins(ax: Axes, bins: pd.DataFrame, color: str) -> list[Artist]:
 
 
 def _test_notes(source: Source, rate: str, population: str, bins: pd.DataFrame) -> tuple[list[str], list[str]]:
-    """Give a remark on a population's held-out gain and p-value, and an alert for each that fails."""
-    test = rate_test(source.model, rate, source.layout.populations.index(population))
-    if test is None:  # the state that the others are fitted against
+    """Give a remark on a population's held-out gain and p-value, and an alert if it shows no effect."""
+    tested = rate_test(source.model, rate, source.layout.populations.index(population))
+    if tested is None:  # the state that the others are fitted against
         return ["The rest of its type: the other states' tests and warnings hold for it too."], []
-    gain, pvalue = test.heldout_gain, test.pvalue
-    score = "A constant rate" if np.isnan(gain) else f"Held-out gain {text.number(100 * gain, 2)}%"
-    remarks = [f"{score}, {text.pvalue(pvalue)}."]
+    test, verdict = tested
+    score = "A constant rate"
+    if not np.isnan(test.heldout_gain):
+        gain, error = (text.number(100 * value, 2) for value in (test.heldout_gain, test.heldout_error))
+        score = f"Held-out gain {gain}% ± {error}%"
+    remarks = [f"{score}, {text.pvalue(verdict.pvalue_adjusted, adjusted=True)}."]
     if bins["observed"].iloc[-1] < bins["observed"].iloc[0]:
         remarks.append(REVERSED_RATES)
-    alerts = []
-    if not pvalue < ALPHA:
-        alerts.append(f"No effect shown across {source.unit}.")
-    if gain <= 0:
-        alerts.append("No better than a constant rate.")
-    return remarks, alerts
+    alerts = {
+        TOO_FEW: "Too few events to show an effect.",
+        NO_EFFECT: f"No effect shown across {source.unit}.",
+        NO_GAIN: "Not clearly better than a constant rate.",
+    }
+    return remarks, [alerts[verdict.doubt]] if verdict.doubt else []

@@ -9,8 +9,8 @@ from matplotlib.image import AxesImage
 
 from tissuedyn._core.base.layout import RATE_KINDS
 from tissuedyn._core.model.basis import Basis
-from tissuedyn._core.model.evidence import ALPHA
 from tissuedyn._core.model.rates import Polynomial
+from tissuedyn._core.model.verdict import ALPHA, NO_GAIN, TOO_FEW
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
 from tissuedyn._model import Model, effects, parts
@@ -22,7 +22,6 @@ from tissuedyn.pl._common.source import Source
 
 _MAX_INTERVALS = 30  # more would not fit a page, and give way to a matrix
 _MAX_TERMS = 40  # columns that fit a page
-_MANY_TESTS = 5  # from here on, one false positive among them has a chance of over a fifth
 _NOISE_SCALE = 0.1  # log-odds; the shortest colour scale where nothing shows an effect, so that noise stays pale
 
 
@@ -109,9 +108,8 @@ def coefficients(
     if any(row.doubtful for row in rows):
         doubt = f"no neighbourhood effect shown across {source.unit}"
         if any(row.doubtful and row.pvalue < ALPHA for row in rows):
-            doubt += ", or no better than a constant rate in held-out ones"
+            doubt += ", or not clearly better than a constant rate in held-out ones"
         alerts.append(f"{'Grey' if as_intervals else 'Hatched'}: {doubt}.")
-    alerts += _many_tests_alerts(rows, n_tests=len(references))
 
     size = (3.6, max(1.5, 0.26 * n_estimates)) if as_intervals else charts.matrix_size((len(rows), len(columns)))
     with figure.panel(ax, size) as ax:
@@ -149,13 +147,14 @@ def _regression(source: Source, rate: str, population: int, reference: int | Non
     if reference is not None:
         label += " vs " + layout.populations[reference].removeprefix(f"{layout.type_name(name)}: ")
     values, interval = effects.estimates(source.model, rate, population, reference, source.resamples, terms=terms)
-    test = parts.rate_test(source.model, rate, population)
-    if test is None:
+    tested = parts.rate_test(source.model, rate, population)
+    if tested is None:
         return _Regression(name, label, False, np.nan, values, interval)
-    verdict = text.pvalue(test.pvalue)
-    if test.pvalue < ALPHA and not test.shows_effect():
+    _, (pvalue, doubt) = tested
+    verdict = "too few events" if doubt == TOO_FEW else text.pvalue(pvalue, adjusted=True)
+    if doubt == NO_GAIN:
         verdict += ", no held-out gain"
-    return _Regression(name, f"{label} ({verdict})", not test.shows_effect(), test.pvalue, values, interval)
+    return _Regression(name, f"{label} ({verdict})", bool(doubt), pvalue, values, interval)
 
 
 def _largest_terms(
@@ -172,13 +171,6 @@ def _largest_terms(
     remarks.append(f"Terms are in {'log2(1 + count)' if basis.log else 'counts'}; intercepts are not shown.")
     rows = [row._replace(values=row.values[kept], interval=row.interval[:, kept]) for row in rows]
     return rows, [names[i] for i in kept], remarks
-
-
-def _many_tests_alerts(rows: list[_Regression], n_tests: int) -> list[str]:
-    """Warn if there are many tests, and an effect that is shown would not pass Bonferroni's correction."""
-    if n_tests >= _MANY_TESTS and any(not row.doubtful and row.pvalue * n_tests >= ALPHA for row in rows):
-        return [f"With {n_tests} tests, a p-value above {ALPHA / n_tests:.2g} can well be chance."]
-    return []
 
 
 def _draw_matrix(ax: Axes, rows: list[_Regression], columns: list[str]) -> AxesImage:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from tissuedyn._analyses.compare import group_caveats
-from tissuedyn._core.model.evidence import ALPHA
+from tissuedyn._core.model.verdict import ALPHA
 from tissuedyn._data import checks
 from tissuedyn._data.checks import refuse_given
 from tissuedyn._data.read.containers import Data

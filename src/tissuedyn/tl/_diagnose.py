@@ -22,15 +22,15 @@ def diagnose(
 ) -> "Data | None":
     """Answer seven questions per type about whether the fit can be trusted.
 
-    Read a type's answers from the top: the first "no" names the fault. The attractors are the fixed points
-    that at least 5% of the images reach. Where a type shows no neighbourhood effect that holds
-    within images and in new patients, the questions about its dynamics get "cannot tell".
+    Read a type's answers from the top: the first "no" names the fault. The same checks decide the summary's
+    ``status`` and which fixed points are ``supported``. The attractors are the fixed points that at least 5% of
+    the images reach. They rest on every type, so unless all show an effect, their questions get "cannot tell".
 
     Parameters
     ----------
     {fitted}
     n_resamples
-        Resamples of the patients.
+        Refits on resampled patients. They give a second figure for the fifth question, and decide no answer.
     {key}
     {table_key}
     {rng}

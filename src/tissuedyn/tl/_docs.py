@@ -30,6 +30,20 @@ groups
     The two groups, if the column has more or to set their order. Differences are the second less the first.
 stratify
     A column of ``obs``, such as the trial arm, within whose values the analysis is run separately.""",
+    cells="""\
+patient_key
+    The column of ``obs`` with the patients. By default it is a patient, donor, subject or mouse column that groups
+    the images, and without one each image is a patient. With fewer than eight, tiles four radii wide stand in for
+    them, and the result says so.
+division_key
+    The true-or-false column of ``obs`` that marks dividing cells.
+mask_obs
+    The cells to fit, as a true-or-false array, column, or Series by cell name. The others still count as
+    neighbours.""",
+    adjust="""\
+adjust
+    Numeric or categorical columns of ``obs`` to correct for, such as a cell's area or total counts, a batch or a
+    stage. A number with over twenty values may act through a smooth curve.""",
     level="level\n    The intervals' confidence level.",
     axes="x, y\n    The types on the two axes, by default the model's first two.",
 )

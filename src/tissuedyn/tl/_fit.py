@@ -10,7 +10,6 @@ from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, writable
 from tissuedyn._data.results import cohorts, fits
 from tissuedyn._data.store import inputs
-from tissuedyn._data.store.lineage import seeded
 from tissuedyn._data.store.update import Update, check_key
 from tissuedyn.tl._docs import analysis_docs
 
@@ -24,9 +23,11 @@ def fit(
     division_key: str = "dividing",
     mask_obs: str | ArrayLike | None = None,
     covariates: Sequence[str] = (),
+    adjust: str | Sequence[str] = (),
     degree: int = 2,
     transform: Literal["log"] | None = "log",
     penalty: float | Literal["auto"] = "auto",
+    random_intercepts: bool | None = None,
     death: float | Sequence[float] | Mapping[str, float] | str | None = None,
     durations: tuple[float, float] | None = None,
     max_density: Literal["boundary", "global"] | None = "boundary",
@@ -36,36 +37,38 @@ def fit(
     table_key: str | None = None,
     rng: checks.Seed = 0,
     n_jobs: int | None = None,
+    progress: bool = True,
     copy: bool = False,
 ) -> "Data | None":
     r"""Learn how each type's division depends on its neighbourhood.
 
     For each type, :math:`p(N) = \min(\mathrm{sigmoid}(\beta \cdot \phi(N)), p_\mathrm{max})`, where
     :math:`\phi` holds the monomials of the neighbour counts. Where the neighbourhoods have states, each state
-    gets its own rates, and its share is learned from the types around it. The paper's estimator is
-    ``transform=None, penalty=0``.
+    gets its own rates, and its share is learned from the types around it.
+
+    Patients and their images have overall rates of their own, as random intercepts, and the model's rate is an
+    average patient's. The paper's estimator pools them: it is ``transform=None, penalty=0``.
 
     Parameters
     ----------
     {data}
     cell_types
         The types to model, in order; by default all.
-    patient_key
-        The column of ``obs`` with the patients; by default each image is one. With fewer than eight, tiles
-        four radii wide stand in for them, and ``status`` says so.
-    division_key
-        The true-or-false column of ``obs`` that marks dividing cells.
-    mask_obs
-        The cells to fit, as a true-or-false array, column, or Series by cell name. The others still count as
-        neighbours.
+    {cells}
     covariates
         Types that enter the regression but stay fixed in the dynamics.
+    {adjust}
     degree
-        The highest degree of the monomials.
+        The highest degree of the monomials. The default fit takes as many as a type's divisions can carry, at ten
+        for each, starting with those of its own count.
     transform
         ``"log"`` for monomials of ``log2(1 + count)``, None for raw counts.
     penalty
-        The ridge penalty on the standardised terms, or ``"auto"`` to choose it on held-out patients.
+        The ridge penalty on the standardised terms, or ``"auto"`` to choose it on held-out patients. A
+        number fits all terms.
+    random_intercepts
+        Whether patients and images have their own overall rates; by default unless `penalty` is 0. A pooled fit has
+        all terms, and is scored against one rate for all images.
     death
         The chance to die in one step: by default each type's mean division, which assumes a steady state. Or a
         number, a value per type or state, or a true-or-false column of ``obs`` to fit a second regression to.
@@ -81,8 +84,10 @@ def fit(
     key_added
         The name of the result.
     {table_key}
-    {rng}
+    rng
+        Has no effect, as the fit and its tests draw no random numbers.
     {n_jobs}
+    {progress}
     {copy}
 
     Returns
@@ -100,7 +105,6 @@ def fit(
     """
     data, adata = writable(data, table_key, copy=copy)
     check_key(adata, key_added, "fit")
-    generator, seed = seeded(rng)
     neighborhoods, cohort, params = cohorts.for_new_fit(
         adata,
         cell_types,
@@ -108,9 +112,11 @@ def fit(
         division_key=division_key,
         mask_obs=mask_obs,
         covariates=covariates,
+        adjust=adjust,
         degree=degree,
         transform=transform,
         penalty=penalty,
+        random_intercepts=random_intercepts,
         death=death,
         durations=durations,
         max_density=max_density,
@@ -118,9 +124,9 @@ def fit(
         neighborhood_key=neighborhood_key,
         n_jobs=n_jobs,
     )
-    fitted = all_rates.fit(cohort, params.settings(cohort.layout), generator, n_jobs)
+    fitted = all_rates.fit(cohort, params.settings(cohort.layout), n_jobs, progress="Fitting" if progress else None)
     mask_key = mask_obs if isinstance(mask_obs, str) else None
-    origin = fits.Origin("tl.fit", seed, inputs.in_obs("flags", chosen_cells=mask_key))
+    origin = fits.Origin("tl.fit", None, inputs.in_obs("flags", chosen_cells=mask_key))
     update = Update(adata)
     fits.stage(update, key_added, neighborhoods, cohort, fitted, params, origin, n_jobs)
     update.apply()

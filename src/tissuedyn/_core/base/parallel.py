@@ -2,9 +2,10 @@
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from itertools import pairwise
@@ -81,10 +82,23 @@ if hasattr(os, "register_at_fork"):  # a forked child would wait for threads tha
     os.register_at_fork(before=_close_pool)
 
 
-def threaded(function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None) -> list[Result]:
+_current = threading.local()  # `failed`: whether the map that this thread works for has ended in an error or Ctrl-C
+
+
+def stop_if_interrupted() -> None:
+    """End a long task whose result is no longer wanted. Only the main thread hears Ctrl-C by itself."""
+    if hasattr(_current, "failed") and _current.failed.is_set():
+        raise CancelledError
+
+
+def threaded(
+    function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None, progress: str | None = None
+) -> list[Result]:
     """Map over tasks that share memory. The calling thread works too, so nested calls cannot block each other."""
     results: list[Any] = [None] * len(tasks)
     pending = deque(enumerate(tasks))
+    failed = threading.Event()
+    bar = None if progress is None else progress_bar(None, len(tasks), progress)
 
     def work() -> None:
         try:
@@ -94,15 +108,28 @@ def threaded(function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: 
                 except IndexError:
                     return
                 results[position] = function(task)
+                if bar is not None:
+                    bar.update()
         finally:
             pending.clear()  # after an error or Ctrl-C, nothing more starts
 
+    def work_aside() -> None:
+        _current.failed = failed
+        work()
+
     n_other_threads = min(n_threads(n_jobs), len(tasks)) - 1
-    futures = [_pool().submit(work) for _ in range(n_other_threads)]
-    work()
-    for future in futures:
-        if not future.cancel():  # it has started, so wait for it and raise its error
-            future.result()
+    futures = [_pool().submit(work_aside) for _ in range(n_other_threads)]
+    try:
+        work()
+        for future in futures:
+            if not future.cancel():  # it has started, so wait for it and raise its error
+                future.result()
+    except BaseException:
+        failed.set()
+        raise
+    finally:
+        if bar is not None:
+            bar.close()
     return results
 
 
@@ -158,7 +185,7 @@ def distributed(
         return list(progress_bar(results, len(tasks), progress))
 
 
-def progress_bar(items: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:
+def progress_bar(items: Iterable[Any] | None, total: int, label: str | None) -> Any:
     """Show progress once the work has taken two seconds, unless `label` is None."""
     from tqdm import tqdm
 

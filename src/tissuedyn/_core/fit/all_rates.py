@@ -6,17 +6,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tissuedyn._core.base.layout import Layout, RateKey
-from tissuedyn._core.base.parallel import serial_blas, threaded
+from tissuedyn._core.base.parallel import Result, serial_blas, threaded
 from tissuedyn._core.fit.assembly import assemble_fitted, gather_evidence, measure_extent
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.one_rate import Assessment, Estimate, estimate, reestimate
 from tissuedyn._core.fit.regression import Regression
-from tissuedyn._core.fit.samples import Settings, rate_keys, regression_of, sample_of
-from tissuedyn._core.fit.significance import random_signs
-from tissuedyn._core.model.basis import Scaling
+from tissuedyn._core.fit.samples import Form, Settings, design_of, rate_keys, sample_of
 from tissuedyn._core.model.dynamics import Dynamics, Extent
-from tissuedyn._core.model.evidence import Evidence, RateTest
+from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._core.model.rates import Polynomial
+from tissuedyn._core.model.verdict import RateTest
 
 LIGHT_PENALTY = 30.0
 """A penalty that hardly shrinks a linear term once there are a few hundred events."""
@@ -39,9 +38,22 @@ class Fit:
         """Whether every regression gave an answer."""
         return all(estimate.converged for estimate in self.estimates.values())
 
+    @property
+    def tests(self) -> dict[RateKey, RateTest]:
+        """Each rate's test."""
+        return {key: found.test for key, found in self.assessments.items()}
+
     def coefficients(self, key: RateKey) -> np.ndarray:
         """Give a rate's coefficients on the plain terms."""
-        return self.regressions[key].coefficients(self.estimates[key].beta)
+        fitted = self.estimates[key]
+        coefficients = self.regressions[key].design.coefficients(fitted.beta)
+        coefficients[0] += fitted.shift
+        return coefficients
+
+    def form(self, key: RateKey) -> Form:
+        """Give what a rate's refits keep."""
+        regression = self.regressions[key]
+        return Form(regression.design.scaling, regression.design.terms, regression.intercepts)
 
     def dynamics(self) -> Dynamics:
         """Assemble the model."""
@@ -58,19 +70,18 @@ class Fit:
 
     def evidence(self, cohort: Cohort) -> Evidence:
         """Gather what backs the model."""
-        tests = {key: RateTest(found.pvalue, found.heldout_gain) for key, found in self.assessments.items()}
-        return gather_evidence(cohort, self.settings.death, tests)
+        deviations = {key: found.deviations for key, found in self.assessments.items() if found.deviations}
+        return gather_evidence(cohort, self.settings.death, self.tests, deviations)
 
     def reweighted(self, weights: np.ndarray, *, per_cell: bool = False) -> "Fit":
         """Refit with each patient, or each cell, counted a whole number of times.
 
-        Features, scaling, penalties and maximal counts are kept, and Newton's method starts from this fit.
+        Forms, penalties and maximal counts are kept, and Newton's method starts from this fit.
         """
         estimates = {}
         for key, regression in self.regressions.items():
-            groups = regression.groups
-            own = weights[self.rows[key]] if per_cell else np.repeat(weights[groups.image_patient], groups.image_sizes)
-            estimates[key] = reestimate(regression, self.estimates[key], own.astype(float, copy=False))
+            own = weights[self.rows[key] if per_cell else regression.design.groups.patients]
+            estimates[key] = reestimate(regression.reweighted(own, per_cell=per_cell), self.estimates[key])
         return replace(self, estimates=estimates, assessments={})
 
     def lightly_penalized(self) -> "Fit":
@@ -78,70 +89,61 @@ class Fit:
         estimates = dict(self.estimates)
         for key, fitted in self.estimates.items():
             if self.settings.penalty is None and LIGHT_PENALTY < fitted.penalty < np.inf:
-                lighter = fitted._replace(penalty=LIGHT_PENALTY)
-                estimates[key] = reestimate(self.regressions[key], lighter, np.ones(len(self.rows[key])))
+                estimates[key] = reestimate(self.regressions[key], fitted._replace(penalty=LIGHT_PENALTY))
         return replace(self, estimates=estimates, assessments={})
 
 
 def fit(
-    cohort: Cohort, settings: Settings, rng: np.random.Generator, n_jobs: int | None, *, like: Fit | None = None
+    cohort: Cohort, settings: Settings, n_jobs: int | None, *, like: Fit | None = None, progress: str | None = None
 ) -> Fit:
-    """Fit and assess every rate; with `like`, under that fit's scaling, penalties and extent."""
-    signs = random_signs(cohort.n_patients, rng)
+    """Fit and assess every rate; with `like`, under that fit's forms, penalties and extent."""
     keys = rate_keys(cohort, settings.death) if like is None else list(like.estimates)
-    rows, regressions, estimates, assessments = {}, {}, {}, {}
 
-    def fit_one(key: RateKey) -> None:
-        scaling = None if like is None else like.regressions[key].scaling
+    def fit_one(key: RateKey) -> tuple[np.ndarray, Regression, Estimate, Assessment]:
+        form = None if like is None else like.form(key)
         penalty = settings.penalty if like is None else like.estimates[key].penalty
-        rows[key], regressions[key] = _set_up(cohort, settings, key, keys, scaling)
-        estimates[key], assessments[key] = estimate(regressions[key], penalty, signs)
+        sample = sample_of(cohort, key, keys)
+        design = design_of(cohort, sample, settings, form)
+        intercepts = None if form is None else form.intercepts
+        return sample.rows, *estimate(design, penalty, intercepts, pooled=not settings.random_intercepts)
 
-    _for_each_rate(fit_one, keys, cohort, n_jobs)
-    return Fit(
-        cohort.layout,
-        settings,
-        measure_extent(cohort, settings.max_density, n_jobs) if like is None else like.extent,
-        rows,
-        _in_order(regressions, keys),
-        _in_order(estimates, keys),
-        _in_order(assessments, keys),
+    results = for_each_rate(fit_one, keys, cohort, n_jobs, progress)
+    rows, regressions, estimates, assessments = (
+        dict(zip(keys, part, strict=True)) for part in zip(*results, strict=True)
     )
+    extent = measure_extent(cohort, settings.max_density, n_jobs) if like is None else like.extent
+    return Fit(cohort.layout, settings, extent, rows, regressions, estimates, assessments)
 
 
 def resume(
     cohort: Cohort,
     settings: Settings,
     extent: Extent,
-    scalings: Mapping[RateKey, Scaling],
+    forms: Mapping[RateKey, Form],
     estimates: dict[RateKey, Estimate],
     n_jobs: int | None,
 ) -> Fit:
     """Set a stored fit's regressions up again, at their estimates."""
     keys = list(estimates)
-    rows, regressions = {}, {}
 
-    def set_up_one(key: RateKey) -> None:
-        rows[key], regressions[key] = _set_up(cohort, settings, key, keys, scalings[key])
+    def set_up_one(key: RateKey) -> tuple[np.ndarray, Regression]:
+        sample = sample_of(cohort, key, keys)
+        return sample.rows, Regression(design_of(cohort, sample, settings, forms[key]), forms[key].intercepts)
 
-    _for_each_rate(set_up_one, keys, cohort, n_jobs)
-    return Fit(cohort.layout, settings, extent, rows, _in_order(regressions, keys), estimates)
-
-
-def _set_up(
-    cohort: Cohort, settings: Settings, key: RateKey, keys: list[RateKey], scaling: Scaling | None
-) -> tuple[np.ndarray, Regression]:
-    sample = sample_of(cohort, key, keys)
-    return sample.rows, regression_of(cohort, sample, settings, scaling)
+    results = for_each_rate(set_up_one, keys, cohort, n_jobs)
+    rows, regressions = (dict(zip(keys, part, strict=True)) for part in zip(*results, strict=True))
+    return Fit(cohort.layout, settings, extent, rows, regressions, estimates)
 
 
-def _for_each_rate(work: Callable[[RateKey], None], keys: list[RateKey], cohort: Cohort, n_jobs: int | None) -> None:
+def for_each_rate(
+    work: Callable[[RateKey], Result],
+    keys: Sequence[RateKey],
+    cohort: Cohort,
+    n_jobs: int | None,
+    progress: str | None = None,
+) -> list[Result]:
     """Share the rates out among threads, the largest first so that the threads finish together."""
     largest_first = sorted(keys, key=lambda key: -len(cohort.population_rows[key[1]]))
     with serial_blas():
-        threaded(work, largest_first, n_jobs)
-
-
-def _in_order(results: dict, keys: list[RateKey]) -> dict:
-    """Undo the order in which the threads happened to finish."""
-    return {key: results[key] for key in keys}
+        results = dict(zip(largest_first, threaded(work, largest_first, n_jobs, progress), strict=True))
+    return [results[key] for key in keys]

@@ -11,8 +11,10 @@ from tissuedyn._core.fit.samples import Settings
 from tissuedyn._core.model.crowding import Rule
 from tissuedyn._core.model.death import Death
 from tissuedyn._core.model.dynamics import Dynamics, Extent
-from tissuedyn._core.model.evidence import Evidence, RateTest, judge_types
+from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._core.model.rates import Rate
+from tissuedyn._core.model.resamples import Deviations
+from tissuedyn._core.model.verdict import RateTest
 
 _USUAL_DENSITY = 0.95  # the quantile of a population's counts at which the density correction stops growth
 _SEARCH_REACH = 2  # times the largest counts, up to which fixed points are sought
@@ -62,19 +64,22 @@ def measure_extent(cohort: Cohort, rule: Rule | None, n_jobs: int | None) -> Ext
     return Extent(np.maximum(max_counts, 1), _SEARCH_REACH * np.maximum(cohort.largest_counts(), 1), held)
 
 
-def gather_evidence(cohort: Cohort, death: Death, tests: Mapping[RateKey, RateTest]) -> Evidence:
-    """Sample each modelled type's cells evenly, and judge each type by the tests of its rates."""
+def gather_evidence(
+    cohort: Cohort, death: Death, tests: Mapping[RateKey, RateTest], deviations: Mapping[RateKey, Deviations]
+) -> Evidence:
+    """Sample each modelled type's cells evenly, and keep that with what is known of the rates."""
     samples = []
     for cell_type in range(len(cohort.layout.modelled)):
         rows = cohort.type_rows(cell_type)
         samples.append(rows[np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE_SIZE)).astype(int)])
-    pvalue, has_effect = judge_types(cohort.layout, death, tests)
     return Evidence(
+        layout=cohort.layout,
         counts=cohort.type_counts(np.concatenate(samples)),
         cell_type=np.repeat(np.arange(len(samples)), [len(rows) for rows in samples]),
+        images=cohort.fitted_compositions,
         tests=tests,
-        pvalue=pvalue,
-        has_effect=has_effect,
+        deviations=deviations,
+        death_is_assumed=bool(death.assumed.all()),
         tiles=cohort.tiles,
         label_faults=cohort.label_faults,
     )

@@ -7,12 +7,15 @@ import numpy as np
 
 from tissuedyn._core.fit.assembly import assemble_fitted, gather_evidence, measure_extent
 from tissuedyn._core.fit.cohort import Cohort
-from tissuedyn._core.fit.one_rate import MIN_EVENTS
-from tissuedyn._core.fit.samples import Sample, Settings, rate_keys, regression_of, sample_of
-from tissuedyn._core.fit.significance import patient_pvalue, random_signs
+from tissuedyn._core.fit.intercepts import FREE
+from tissuedyn._core.fit.one_rate import MIN_EVENTS, untested
+from tissuedyn._core.fit.regression import Regression
+from tissuedyn._core.fit.samples import Sample, Settings, design_of, rate_keys, sample_of
+from tissuedyn._core.fit.scoring import without_terms
+from tissuedyn._core.fit.significance import patient_pvalue
 from tissuedyn._core.model.classifiers import Chance, Classified
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.evidence import Evidence, RateTest
+from tissuedyn._core.model.evidence import Evidence
 
 _STAIRCASE_SAMPLE = 2_000  # cells on which a classifier's smoothness is judged
 _EVEN_ODDS = 0.5  # the chance of the state that its siblings are fitted against
@@ -33,13 +36,13 @@ def fit_classifiers(cohort: Cohort, settings: Settings, estimator: Any) -> tuple
     mean_labels = {key: _mean_label(sample) for key, sample in samples.items()}
     model = assemble_fitted(cohort.layout, settings, extent, rate_of, mean_labels)
 
-    signs = random_signs(cohort.n_patients, np.random.default_rng(0))
     tests = {}
     for key, sample in samples.items():
-        testable = sample.labels.sum() >= MIN_EVENTS
-        pvalue = patient_pvalue(regression_of(cohort, sample, settings), signs) if testable else np.nan
-        tests[key] = RateTest(pvalue, heldout_gain=np.nan)
-    return model, gather_evidence(cohort, settings.death, tests)
+        within = Regression(design_of(cohort, sample, settings), FREE)
+        tests[key] = untested(within.design)
+        if tests[key].n_events >= MIN_EVENTS:
+            tests[key] = tests[key]._replace(pvalue=patient_pvalue(within, without_terms(within)))
+    return model, gather_evidence(cohort, settings.death, tests, deviations={})
 
 
 def _mean_label(sample: Sample) -> float:

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from tissuedyn._core.base.grouping import group_rows, run_starts
+from tissuedyn._core.base.grouping import group_rows, group_sizes, run_starts
 from tissuedyn._core.base.layout import Layout
 from tissuedyn._core.base.parallel import kernel
-from tissuedyn._core.fit.regression import Groups
+from tissuedyn._core.fit.adjusters import Adjuster
+from tissuedyn._core.fit.intercepts import Groups
 from tissuedyn._core.model.evidence import LabelFaults
-
-N_FOLDS = 20
+from tissuedyn._core.model.resamples import N_FOLDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,9 @@ class Cohort:
     image_patient: np.ndarray
     tiles: bool  # whether tiles of tissue stand in for both images and patients
     label_faults: LabelFaults
+    adjusters: tuple[Adjuster, ...]
+    whole_image: np.ndarray  # for each of `image`'s codes, the image that it is or is a part of
+    compositions: np.ndarray  # those whole images by all counted types; NaN for one without an area
 
     @property
     def fitted(self) -> np.ndarray:
@@ -41,10 +45,22 @@ class Cohort:
         return int(self.image_patient.max(initial=-1)) + 1
 
     @cached_property
+    def _fitted_image(self) -> np.ndarray:
+        return np.where(self.fitted, self.image, np.int32(-1))
+
+    @cached_property
+    def _image_sizes(self) -> np.ndarray:
+        return group_sizes(self._fitted_image, len(self.image_patient))
+
+    @cached_property
     def _patient_sizes(self) -> np.ndarray:
-        shifted = np.where(self.fitted, self.image + 1, 0)  # bin 0 takes the cells that are not fitted
-        image_sizes = np.bincount(shifted, minlength=len(self.image_patient) + 1)[1:]
-        return np.bincount(self.image_patient, image_sizes)
+        return np.bincount(self.image_patient, self._image_sizes)
+
+    @property
+    def fitted_compositions(self) -> np.ndarray:
+        """The densities of the layout's types in the whole images that have fitted cells and an area."""
+        compositions = self.compositions[np.ix_(np.unique(self.whole_image[self._image_sizes > 0]), self.type_columns)]
+        return compositions[~np.isnan(compositions).any(axis=1)]
 
     @property
     def fitted_patients(self) -> np.ndarray:
@@ -61,9 +77,8 @@ class Cohort:
     def _sorted_rows(self) -> np.ndarray:
         """The fitted cells, sorted by fold, patient and image."""
         image_order = np.lexsort((self.image_patient, self.patient_fold[self.image_patient]))
-        image_rank = np.argsort(image_order).astype(np.int32)
-        rank = np.where(self.fitted, image_rank.take(self.image), np.int32(-1))
-        return group_rows(rank, len(image_rank))[0]
+        image_rank = np.append(np.argsort(image_order), -1).astype(np.int32)  # the last serves the cells not fitted
+        return group_rows(image_rank.take(self._fitted_image), len(image_order))[0]
 
     @cached_property
     def population_rows(self) -> list[np.ndarray]:
@@ -82,12 +97,16 @@ class Cohort:
         return np.concatenate([self.population_rows[i] for i in self.layout.populations_of(cell_type)])
 
     def groups_of(self, rows: np.ndarray) -> Groups:
-        """Find the runs of images and folds among sorted cells."""
+        """Find the runs of images, patients and folds among sorted cells."""
         image = self.image[rows]
         image_starts = run_starts(image)
         image_patient = self.image_patient[image[image_starts[:-1]]]
-        fold_starts = image_starts[run_starts(self.patient_fold[image_patient])]
-        return Groups(image_starts, image_patient, fold_starts)
+        patient_starts = run_starts(image_patient)
+        patients = image_patient[patient_starts[:-1]].astype(np.int64)
+        fold_starts = run_starts(self.patient_fold[patients])
+        return Groups(
+            image_starts, patient_starts, fold_starts, patients, self.patient_fold[patients[fold_starts[:-1]]]
+        )
 
     def patients_of(self, rows: np.ndarray) -> np.ndarray:
         """Give some cells their patients."""
@@ -101,11 +120,15 @@ class Cohort:
 
     def population_counts(self, rows: np.ndarray) -> np.ndarray:
         """Gather some cells' counts of the layout's populations."""
-        return _gather(self.counts, rows, self.population_columns)
+        return self.gather(rows, self.population_columns)
 
     def type_counts(self, rows: np.ndarray) -> np.ndarray:
         """Gather some cells' counts of the layout's types."""
-        return _gather(self.counts, rows, self.type_columns)
+        return self.gather(rows, self.type_columns)
+
+    def gather(self, rows: np.ndarray, columns: np.ndarray, order: Literal["C", "F"] = "C") -> np.ndarray:
+        """Gather some cells by some columns of the counts; in ``"F"`` order each column is one piece of memory."""
+        return _gather(self.counts, rows, columns, np.empty((len(rows), len(columns)), order=order))
 
     def largest_counts(self) -> np.ndarray:
         """Find each type's largest count among the fitted cells."""
@@ -117,8 +140,7 @@ class Cohort:
 
 
 @kernel
-def _gather(counts: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    gathered = np.empty((len(rows), len(columns)))
+def _gather(counts: np.ndarray, rows: np.ndarray, columns: np.ndarray, gathered: np.ndarray) -> np.ndarray:
     for i, row in enumerate(rows):
         for j, column in enumerate(columns):
             gathered[i, j] = counts[np.uint64(row), np.uint64(column)]

@@ -6,50 +6,55 @@ from typing import NamedTuple
 import numpy as np
 
 from tissuedyn._core.base.parallel import summing_kernel
+from tissuedyn._core.fit.intercepts import Groups, settle
 from tissuedyn._core.model.basis import MAX_LOGIT
 
 _BLOCK = 192  # cells whose columns fit the first-level cache
+_SQUARINGS = 12  # bring any logit so near zero that seven terms of the exponential's series are exact
 
-# How far `expand_runs` goes.
+# How far `sum_cells` goes.
 LOSS = 0
 GRADIENT = 1
 HESSIAN = 2
 
 
-class Design(NamedTuple):
-    """What the columns are made of: the standardised terms of a basis, followed by any extra columns."""
+class Recipe(NamedTuple):
+    """How the columns are made: the intercept, then standardised variables, then products of earlier columns."""
 
-    inputs: np.ndarray  # cells by the basis's inputs
+    variables: np.ndarray  # by cells
     center: np.ndarray
     per_unit: np.ndarray  # one over the scale
-    parent: np.ndarray  # the basis's recipe
-    factor: np.ndarray
-    extra: np.ndarray  # cells by extra columns
+    factors: np.ndarray  # per product, the two columns that it multiplies
+
+
+class Sums(NamedTuple):
+    """What one pass over the cells gives. All but `products` have a row per image."""
+
+    loss: np.ndarray  # a patient's first image also has the cost of all the patient's intercepts
+    intercept: np.ndarray
+    gradient: np.ndarray  # the columns times the cells' residuals
+    moments: np.ndarray  # the columns times the cells' variances
+    products: np.ndarray  # per run: each pair of columns times those variances
 
 
 @summing_kernel
-def _fill_block(block: np.ndarray, design: Design, start: int, size: int) -> None:
+def _fill_block(block: np.ndarray, recipe: Recipe, start: int, size: int) -> None:
     """Write the columns of `size` cells into `block`, a row per column."""
-    inputs = design.inputs[start : start + size]
-    center, per_unit, parent = design.center, design.per_unit, design.parent
+    n_variables = len(recipe.center)
     for i in range(size):
         block[0, i] = 1.0
-    for term in range(1, len(parent)):
-        j = design.factor[term]
-        if term <= len(center):
-            for i in range(size):
-                block[term, i] = (inputs[i, j] - center[j]) * per_unit[j]
-        else:
-            target, left, right = block[term], block[parent[term]], block[j + np.uint64(1)]
-            for i in range(size):
-                target[i] = left[i] * right[i]
-    for column in range(design.extra.shape[1]):
+    for j in range(n_variables):
+        values, center, per_unit = recipe.variables[j, start : start + size], recipe.center[j], recipe.per_unit[j]
         for i in range(size):
-            block[len(parent) + column, i] = design.extra[start + i, column]
+            block[1 + j, i] = (values[i] - center) * per_unit
+    for j in range(len(recipe.factors)):
+        target, left, right = block[1 + n_variables + j], block[recipe.factors[j, 0]], block[recipe.factors[j, 1]]
+        for i in range(size):
+            target[i] = left[i] * right[i]
 
 
 @summing_kernel
-def _add_products(block: np.ndarray, weight: np.ndarray, size: int, total: np.ndarray) -> None:
+def _add_products(block: np.ndarray, weight: np.ndarray, total: np.ndarray) -> None:
     """Add the lower triangle of ``block @ diag(weight) @ block.T``.
 
     Two rows by four columns are summed at a time, so that each loaded value serves several products.
@@ -57,7 +62,7 @@ def _add_products(block: np.ndarray, weight: np.ndarray, size: int, total: np.nd
     for a in range(0, len(block), 2):
         for b in range(0, a + 2, 4):
             s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = 0.0
-            for i in range(size):
+            for i in range(len(weight)):
                 upper, lower = block[a, i] * weight[i], block[a + 1, i] * weight[i]
                 s0 += upper * block[b, i]
                 s1 += upper * block[b + 1, i]
@@ -72,118 +77,186 @@ def _add_products(block: np.ndarray, weight: np.ndarray, size: int, total: np.nd
 
 
 @summing_kernel
-def _add_sums(block: np.ndarray, values: np.ndarray, total: np.ndarray) -> None:
-    """Add ``block @ values``."""
-    for column in range(len(total)):
-        subtotal = 0.0
-        for i in range(len(values)):
-            subtotal += block[column, i] * values[i]
-        total[column] += subtotal
+def _add_sums(
+    block: np.ndarray, first: int, residual: np.ndarray, variance: np.ndarray, gradient: np.ndarray, moments: np.ndarray
+) -> None:
+    """Add the columns of some cells, from the block's `first` on, times their residuals and times their variances."""
+    skipped = np.uint64(first)
+    for column in range(len(gradient)):
+        by_residual = by_variance = 0.0
+        for i in range(len(residual)):
+            value = block[column, skipped + np.uint64(i)]
+            by_residual += value * residual[i]
+            by_variance += value * variance[i]
+        gradient[column] += by_residual
+        moments[column] += by_variance
 
 
 @summing_kernel
-def _cell_losses(
-    logit: np.ndarray, labels: np.ndarray, weight: np.ndarray, residual: np.ndarray, variance: np.ndarray
-) -> float:
-    """Sum a block's log-loss, and write each cell's first and second derivative. Weights are whole numbers.
+def _next_counted(weights: np.ndarray, start: int) -> int:
+    """Skip the cells of patients who were not drawn."""
+    while start < len(weights) and weights[start] == 0:
+        start += 1
+    return start
 
-    A cell's loss holds ``weight * log(1 + tail)``. Logarithms are slow, so for weights up to two the factors are
-    multiplied, and one logarithm serves the block.
+
+@summing_kernel
+def fill_logits(
+    recipe: Recipe, beta: np.ndarray, first: int, weights: np.ndarray, logits: np.ndarray, odds: np.ndarray
+) -> None:
+    """Write the log-odds and the odds of some cells, from the `first` on. Those of weight zero may be left as they are.
+
+    The odds are a series, squared again and again, since that vectorises and the library's exponential does not.
     """
-    loss, product = 0.0, 1.0
-    for i in range(len(labels)):  # on its own, as the only loop that cannot vectorise
-        logit[i] = min(max(logit[i], -MAX_LOGIT), MAX_LOGIT)
-        variance[i] = math.exp(-abs(logit[i]))  # holds the tail until the next loop
-        if weight[i] > 2:
-            loss += (weight[i] - 2) * math.log1p(variance[i])
-    for i in range(len(labels)):
-        tail, label = variance[i], 1.0 * labels[i]
-        product *= (1 + tail * (weight[i] > 0)) * (1 + tail * (weight[i] > 1))
-        loss += weight[i] * (max(logit[i], 0.0) - logit[i] * label)
-        likelier = 1 / (1 + tail)  # the chance of the likelier outcome
-        residual[i] = weight[i] * ((1.0 if logit[i] > 0 else tail) * likelier - label)
-        variance[i] = weight[i] * tail * likelier * likelier
-    return loss + math.log(product)
+    block = np.empty((len(beta), _BLOCK))
+    start = _next_counted(weights, 0)
+    while start < len(weights):
+        logit, own_odds = logits[start : start + _BLOCK], odds[start : start + _BLOCK]
+        _fill_block(block, recipe, first + start, len(logit))
+        logit[:] = 0.0
+        for column in range(len(beta)):
+            for i in range(len(logit)):
+                logit[i] += beta[column] * block[column, i]
+        for i in range(len(logit)):
+            x = min(max(logit[i], -MAX_LOGIT), MAX_LOGIT)
+            logit[i] = x
+            x *= 0.5**_SQUARINGS
+            power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720 + x / 5040))))))
+            for _ in range(_SQUARINGS):
+                power *= power
+            own_odds[i] = power
+        start = _next_counted(weights, start + _BLOCK)
 
 
 @summing_kernel
-def expand_runs(
-    design: Design,
-    labels: np.ndarray,
-    offset: np.ndarray,
+def _to_derivatives(
+    logits: np.ndarray, odds: np.ndarray, labels: np.ndarray, weights: np.ndarray, intercept: float
+) -> float:
+    """Sum one image's log-loss, and turn its logits into residuals and its odds into variances.
+
+    Weights are whole numbers. A cell's loss holds the logarithm of its likelier outcome's chance. Logarithms are
+    slow, so for weights up to two the chances are multiplied, and one logarithm serves a block.
+    """
+    loss, factor = 0.0, math.exp(intercept)
+    for start in range(0, len(labels), _BLOCK):
+        part = slice(start, start + _BLOCK)
+        logit, own_odds, label, weight = logits[part], odds[part], labels[part], weights[part]
+        n_heavy = 0
+        for i in range(len(label)):
+            n_heavy += weight[i] > 2
+        for i in range(len(label) if n_heavy else 0):
+            if weight[i] > 2:
+                loss += (weight[i] - 2) * math.log1p(math.exp(-abs(logit[i] + intercept)))
+        product = 1.0
+        for i in range(len(label)):
+            against = 1 / (1 + own_odds[i] * factor)
+            chance = own_odds[i] * factor * against
+            likelier = max(chance, against)
+            product *= (likelier if weight[i] > 0 else 1.0) * (likelier if weight[i] > 1 else 1.0)
+            loss += weight[i] * (max(logit[i] + intercept, 0.0) - (logit[i] + intercept) * label[i])
+            logit[i] = weight[i] * (chance - label[i])
+            own_odds[i] = weight[i] * chance * against
+        loss -= math.log(product)
+    return loss
+
+
+@summing_kernel
+def _add_run(
+    recipe: Recipe,
+    groups: Groups,
+    run: int,
     weights: np.ndarray,
-    starts: np.ndarray,
+    residuals: np.ndarray,
+    variances: np.ndarray,
+    sums: Sums,
+) -> None:
+    """Add one run's cells to its images' gradients and moments and, if there is room for them, to its products."""
+    image = groups.patient_starts[groups.run_starts[run]]
+    first = groups.image_starts[image]
+    block = np.zeros((sums.products.shape[1], _BLOCK))
+    start = _next_counted(weights, 0)
+    while start < len(weights):
+        stop = min(start + _BLOCK, len(weights))
+        _fill_block(block, recipe, first + start, stop - start)
+        if len(sums.products):
+            _add_products(block, variances[start:stop], sums.products[run])
+        done = start
+        while done < stop:
+            while groups.image_starts[image + 1] - first <= done:
+                image += 1
+            end = min(stop, groups.image_starts[image + 1] - first)
+            _add_sums(
+                block, done - start, residuals[done:end], variances[done:end], sums.gradient[image], sums.moments[image]
+            )
+            done = end
+        start = _next_counted(weights, stop)
+
+
+@summing_kernel
+def sum_cells(
+    recipe: Recipe,
+    labels: np.ndarray,
+    all_weights: np.ndarray,
+    groups: Groups,
+    spreads: np.ndarray,
+    offsets: np.ndarray,
     betas: np.ndarray,
     order: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Compute each run of cells' log-loss under its row of `betas` and, up to `order`, its gradient and Hessian.
+) -> Sums:
+    """Give each image its best intercept under its run's row of `betas`, and sum the cells up to `order`.
 
-    Run `r` is the cells ``starts[r]:starts[r + 1]``. An empty `offset` stands for zeros, empty `weights` for ones.
+    `spreads` has each patient's variances of the intercepts, and `offsets` a part of each image's log-odds. Empty
+    `all_weights` stand for ones.
     """
     n_runs, n_columns = betas.shape
+    n_images = len(offsets)
     padded = (n_columns + 3) // 4 * 4  # `_add_products` takes four at a time
-    loss = np.zeros(n_runs)
-    gradient = np.zeros((n_runs, n_columns))
-    hessian = np.zeros((n_runs if order == HESSIAN else 0, padded, padded))
-    block = np.zeros((padded, _BLOCK))
-    weight = np.ones(_BLOCK)
-    logit, residual, variance = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
+    n_rows = n_images if order >= GRADIENT else 0
+    sums = Sums(
+        np.zeros(n_images),
+        offsets.copy(),
+        np.zeros((n_rows, n_columns)),
+        np.zeros((n_rows, n_columns)),
+        np.zeros((n_runs if order == HESSIAN else 0, padded, padded)),
+    )
+    image_starts, patient_starts = groups.image_starts, groups.patient_starts
+    longest = 0
     for run in range(n_runs):
-        start = starts[run]
-        while start < starts[run + 1]:
-            size = min(_BLOCK, starts[run + 1] - start)
-            if len(weights) and weights[start] == 0:  # a patient who was not drawn
-                start += 1
-                continue
-            _fill_block(block, design, start, size)
-            logit[:] = 0.0
-            if len(offset):
-                for i in range(size):
-                    logit[i] = offset[np.uint64(start + i)]
-            for column in range(n_columns):
-                beta = betas[run, column]
-                for i in range(size):
-                    logit[i] += beta * block[column, i]
-            if len(weights):
-                for i in range(size):
-                    weight[i] = weights[np.uint64(start + i)]
-            loss[run] += _cell_losses(logit, labels[start : start + size], weight, residual, variance)
-            if order >= GRADIENT:
-                _add_sums(block, residual[:size], gradient[run])
-            if order == HESSIAN:
-                _add_products(block, variance, size, hessian[run])
-            start += size
-    for run in range(len(hessian)):
-        for a in range(n_columns):
-            for b in range(a):
-                hessian[run, b, a] = hessian[run, a, b]
-    return loss, gradient, hessian[:, :n_columns, :n_columns]
+        first, last = patient_starts[groups.run_starts[run]], patient_starts[groups.run_starts[run + 1]]
+        longest = max(longest, image_starts[last] - image_starts[first])
+    logit_space, odds_space, ones = np.zeros(longest), np.zeros(longest), np.ones(longest)
 
-
-@summing_kernel
-def sum_runs(design: Design, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Sum the columns, times a value per cell, within each run of cells."""
-    n_columns = len(design.parent) + design.extra.shape[1]
-    sums = np.zeros((len(starts) - 1, n_columns))
-    block = np.empty((n_columns, _BLOCK))
-    for run in range(len(sums)):
-        for start in range(starts[run], starts[run + 1], _BLOCK):
-            size = min(_BLOCK, starts[run + 1] - start)
-            _fill_block(block, design, start, size)
-            _add_sums(block, values[start : start + size], sums[run])
+    for run in range(n_runs):
+        first = image_starts[patient_starts[groups.run_starts[run]]]
+        last = image_starts[patient_starts[groups.run_starts[run + 1]]]
+        logits, odds, label = logit_space[: last - first], odds_space[: last - first], labels[first:last]
+        weights = all_weights[first:last] if len(all_weights) else ones[: last - first]
+        fill_logits(recipe, betas[run], first, weights, logits, odds)
+        for patient in range(groups.run_starts[run], groups.run_starts[run + 1]):
+            own = slice(patient_starts[patient], patient_starts[patient + 1])
+            starts = image_starts[own.start : own.stop + 1] - first
+            intercepts = sums.intercept[own]
+            sums.loss[own.start] = settle(odds, label, weights, starts, spreads[patient], intercepts)
+            for i in range(len(intercepts)):
+                cells = slice(starts[i], starts[i + 1])
+                sums.loss[own.start + i] += _to_derivatives(
+                    logits[cells], odds[cells], label[cells], weights[cells], intercepts[i]
+                )
+        if order >= GRADIENT:
+            _add_run(recipe, groups, run, weights, logits, odds, sums)
     return sums
 
 
 @summing_kernel
-def column_moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Compute each column's mean and variance in one pass; numpy is slow along the long axis of a narrow array."""
+def row_moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Compute each row's mean and variance in one pass."""
     n_rows, n_columns = values.shape
-    mean, variance = np.zeros(n_columns), np.zeros(n_columns)
-    for i in range(n_rows):
-        for j in range(n_columns):
-            mean[j] += values[i, j]
-            variance[j] += values[i, j] * values[i, j]
-    for j in range(n_columns):
-        mean[j] /= max(n_rows, 1)
-        variance[j] = max(variance[j] / max(n_rows, 1) - mean[j] * mean[j], 0.0)
+    mean, variance = np.zeros(n_rows), np.zeros(n_rows)
+    for j in range(n_rows):
+        total = squares = 0.0
+        for i in range(n_columns):
+            total += values[j, i]
+            squares += values[j, i] * values[j, i]
+        mean[j] = total / max(n_columns, 1)
+        variance[j] = max(squares / max(n_columns, 1) - mean[j] * mean[j], 0.0)
     return mean, variance

@@ -4,18 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tissuedyn._core.fit.penalty import MIN_FOLDS, TOLERANCE, choose_penalty, heldout_fits, heldout_gain
-from tissuedyn._core.fit.regression import Regression, Solution
+from tissuedyn._core.fit import jackknife, scoring
+from tissuedyn._core.fit.design import Design
+from tissuedyn._core.fit.intercepts import FREE, POOLED, Intercepts
+from tissuedyn._core.fit.penalty import MIN_FOLDS, TOLERANCE, choose_penalty, heldout_fits
+from tissuedyn._core.fit.regression import Expansion, Regression, Solution
 from tissuedyn._core.fit.significance import cell_pvalue, patient_pvalue
+from tissuedyn._core.fit.variances import with_intercepts
+from tissuedyn._core.model.resamples import Deviations
+from tissuedyn._core.model.verdict import RateTest
 
 MIN_EVENTS = 5
 """Events below which a rate is taken to be constant."""
 
-_EVENTS_PER_TERM = 5  # below which the status warns
 _FALLBACK_PENALTY = 10.0  # where none can be chosen on held-out patients, or where a fit without one diverges
 _AFTER_SEPARATION = 10  # the factor by which a penalty rises if the fit diverges with it
 _EXACT = 1e-4  # logits in the last step, which leaves an error of about their square
-_GOOD_FOR_A_TEST = 1e-3  # the same, for the unpenalised fit that only the test over cells needs
+_GOOD_FOR_A_TEST = 0.01  # the same, for the unpenalised fit that only the test over cells needs
 _DIVERGED = 100.0  # logits per standard deviation
 
 
@@ -27,79 +32,110 @@ class Estimate(NamedTuple):
     mean: float  # the share of labelled cells
     cap: float  # the largest fitted chance
     converged: bool = True
+    shift: float = 0.0  # of the intercept, which makes the rate an average patient's
 
 
 class Assessment(NamedTuple):
-    """What a fit's summary says about one rate."""
+    """How well one rate is known."""
 
-    n_cells: int
-    n_events: int
-    heldout_gain: float = np.nan
-    heldout_error: float = np.nan
-    pvalue: float = np.nan
+    test: RateTest
     pvalue_cells: float = np.nan
-    status: str = "ok"
+    notes: tuple[str, ...] = ()  # on how the regression went
+    deviations: Deviations | None = None
 
 
-def estimate(regression: Regression, penalty: float | None, signs: np.ndarray) -> tuple[Estimate, Assessment]:
-    """Fit and test a rate; a `penalty` of None is chosen on held-out patients."""
-    n_cells = len(regression.labels)
-    n_events = int(regression.labels.sum())
-    n_rarer = min(n_events, n_cells - n_events)
-    if n_rarer < MIN_EVENTS or penalty == np.inf:
-        status = f"{_why_constant(n_cells, n_events)}: constant rate"
-        return _constant(regression, n_events, n_cells), Assessment(n_cells, n_events, status=status)
+def estimate(
+    design: Design, penalty: float | None, intercepts: Intercepts | None, *, pooled: bool
+) -> tuple[Regression, Estimate, Assessment]:
+    """Fit and test a rate. A `penalty` of None is chosen on held-out patients, and `intercepts` of None are estimated.
 
+    A `pooled` fit has one intercept, and is scored against one rate for all images.
+    """
+    n_cells = len(design.labels)
+    test = untested(design)
+    if test.n_events < MIN_EVENTS or penalty == np.inf:
+        assessment = Assessment(test, notes=(f"{_why_constant(n_cells, design.n_events)}: constant rate",))
+        return Regression(design), _constant(Regression(design), design.n_events, n_cells), assessment
+
+    regression = plain = Regression(design)
+    unpenalised = plain.solve(0, plain.at_constant, _GOOD_FOR_A_TEST)
+    start = plain.at_constant if _diverged(unpenalised) else unpenalised.expansion
+    if intercepts is None and not pooled:
+        regression, start = with_intercepts(design, start)
+    elif intercepts is not None and intercepts != POOLED:
+        regression = Regression(design, intercepts)
+        start = regression.expand(regression.padded(start.beta))
+    solution, penalty, heldout_betas, notes = _solve(regression, penalty, start)
+    if plain.redundant[np.ix_(design.term_columns, design.term_columns)].round(6).any():
+        notes.append("collinear terms")
+
+    within = Regression(design, FREE)
+    null = scoring.without_terms(within)
+    test = test._replace(pvalue=patient_pvalue(within, null))
+    deviations = None
+    if heldout_betas is not None:
+        if pooled:
+            gain, error = scoring.pooled_gain(plain, heldout_betas)
+        else:
+            gain, error = scoring.gain_within_images(within, null, heldout_betas)
+        test = test._replace(heldout_gain=gain, heldout_error=error, slopes=scoring.slopes(design, null, heldout_betas))
+        deviations = jackknife.deviations(regression, penalty, solution.expansion)
+    assessment = Assessment(test, cell_pvalue(plain, unpenalised), tuple(notes), deviations)
+    return regression, _for_average_patient(regression, solution.beta, penalty), assessment
+
+
+def untested(design: Design) -> RateTest:
+    """Start a rate's test with its numbers of events and of terms."""
+    return RateTest(min(design.n_events, len(design.labels) - design.n_events), len(design.terms) - 1)
+
+
+def _solve(
+    regression: Regression, penalty: float | None, start: Expansion
+) -> tuple[Solution, float, np.ndarray | None, list[str]]:
+    """Give the solution, its penalty, the coefficients without each fold if there are several, and any notes."""
+    n_folds = regression.design.groups.n_runs
     notes = []
-    choice = None
-    if penalty is None and regression.groups.n_folds >= MIN_FOLDS:
-        choice = choose_penalty(regression)
-        penalty = choice.penalty
+    heldout_betas = None
+    if penalty is None and n_folds >= MIN_FOLDS:
+        penalty, heldout_betas, start = choose_penalty(regression, start)
     elif penalty is None:
         penalty = _FALLBACK_PENALTY
         notes.append("too few patients to choose the penalty")
-    solution = regression.solve(penalty, choice.at_chosen if choice else regression.at_constant, _EXACT)
+    solution = regression.solve(penalty, start, _EXACT)
     if _diverged(solution):
         notes.append("separation: penalised")
         penalty = max(_AFTER_SEPARATION * penalty, _FALLBACK_PENALTY)
         solution = regression.solve(penalty, regression.at_constant, _EXACT)
-    if regression.redundant.any():
-        notes.append("collinear terms")
-    if n_rarer < _EVENTS_PER_TERM * (regression.basis.n_terms - 1):
-        notes.append(f"too few events for {regression.basis.n_terms} terms")
-
-    gain = error = np.nan
-    if choice:
-        gain, error = heldout_gain(regression, choice.heldout_betas)
-    elif regression.groups.n_folds > 1:
-        gain, error = heldout_gain(regression, heldout_fits(regression, penalty, solution.expansion))
-    unpenalised = regression.solve(0, choice.at_weakest if choice else solution.expansion, _GOOD_FOR_A_TEST)
-    assessment = Assessment(
-        n_cells,
-        n_events,
-        heldout_gain=gain,
-        heldout_error=error,
-        pvalue=patient_pvalue(regression, signs),
-        pvalue_cells=cell_pvalue(regression, unpenalised.expansion.loss.sum()),
-        status="; ".join(notes) or "ok",
-    )
-    cap = _sigmoid(regression.logits(solution.beta).max())
-    return Estimate(solution.beta, penalty, n_events / n_cells, cap), assessment
+    if heldout_betas is None and n_folds > 1:
+        heldout_betas = heldout_fits(regression, penalty, solution.expansion)
+    return solution, penalty, heldout_betas, notes
 
 
-def reestimate(regression: Regression, previous: Estimate, weights: np.ndarray) -> Estimate:
-    """Refit with each cell counted a whole number of times, from the previous fit and with its penalty."""
-    n_cells = weights.sum()
-    n_events = weights[regression.labels].sum()
+def reestimate(regression: Regression, previous: Estimate) -> Estimate:
+    """Refit under a regression's weights, from the previous fit and with its penalty."""
+    n_events, n_cells = regression.n_events_and_cells
     if previous.penalty == np.inf:
         return _constant(regression, n_events, n_cells)
     if 0 < n_events < n_cells:
-        start = regression.expand(previous.beta, weights)
-        solution = regression.solve(previous.penalty, start, TOLERANCE, weights=weights)
+        solution = regression.solve(previous.penalty, regression.expand(previous.beta), TOLERANCE)
         if not _diverged(solution):
-            cap = _sigmoid(regression.logits(solution.beta).max(where=weights > 0, initial=-np.inf))
-            return Estimate(solution.beta, previous.penalty, n_events / n_cells, cap)
+            return _for_average_patient(regression, solution.beta, previous.penalty)
     return _constant(regression, n_events, n_cells)._replace(converged=False)
+
+
+def _for_average_patient(regression: Regression, beta: np.ndarray, penalty: float) -> Estimate:
+    """Leave out all but the terms, and shift the rate so that its mean over the cells is their mean label.
+
+    At the mean of the log-odds, where patients differ, the rate would be far lower, and every type would decline.
+    """
+    design = regression.design
+    weights = np.ones(len(design.labels)) if regression.weights is None else regression.weights
+    logits, odds = design.logits_and_odds(design.terms_alone(beta), weights)
+    is_there_already = regression.intercepts == POOLED and not len(design.adjusters)
+    shift = 0.0 if is_there_already else design.shift_to_mean(odds, weights)
+    largest = logits.max() if regression.weights is None else logits.max(where=weights > 0, initial=-np.inf)
+    n_events, n_cells = regression.n_events_and_cells
+    return Estimate(beta, penalty, n_events / n_cells, float(1 / (1 + np.exp(-largest - shift))), shift=shift)
 
 
 def _why_constant(n_cells: int, n_events: int) -> str:
@@ -110,11 +146,7 @@ def _why_constant(n_cells: int, n_events: int) -> str:
 
 def _constant(regression: Regression, n_events: float, n_cells: float) -> Estimate:
     mean = n_events / max(n_cells, 1)
-    return Estimate(regression.constant(n_events, n_cells), penalty=np.inf, mean=mean, cap=mean)
-
-
-def _sigmoid(logit: float) -> float:
-    return float(1 / (1 + np.exp(-logit)))
+    return Estimate(regression.padded(regression.design.constant(n_events, n_cells)), np.inf, mean, cap=mean)
 
 
 def _diverged(solution: Solution) -> bool:

@@ -1,4 +1,4 @@
-"""Choose the ridge penalty, and score a fit, on held-out patients."""
+"""Choose the ridge penalty on held-out patients."""
 
 from functools import cache
 from typing import NamedTuple
@@ -13,12 +13,14 @@ TOLERANCE = 0.05
 MIN_FOLDS = 3
 """Folds needed to choose a penalty: one is scored, and the choice for it takes a spread over the others."""
 
-_WEAKEST = 0.3
+WEAKEST = 0.3
+"""The first penalty that is tried."""
+
 _STRONGEST = 100.0  # times the information in the data: the rate is then nearly constant
 _PER_DECADE = 2  # candidates
 _NEAR_BEST = 0.5  # standard errors behind the best within which a stronger penalty is preferred
-_HOPELESS = 4.0  # standard errors behind the best at which the search stops
-_UNMOVED = TOLERANCE / 20  # logits between two candidates' fits below which the penalty no longer matters
+_HOPELESS = 2.0  # standard errors behind the best at which the search stops
+_UNMOVED = TOLERANCE / 20  # logits between two candidates' fits below which the penalty does not matter yet
 
 
 class Choice(NamedTuple):
@@ -26,8 +28,7 @@ class Choice(NamedTuple):
 
     penalty: float
     heldout_betas: np.ndarray  # for each fold, from a fit and a penalty that the fold had no say in
-    at_chosen: Expansion
-    at_weakest: Expansion
+    near_chosen: Expansion
 
 
 class _Candidate(NamedTuple):
@@ -35,13 +36,14 @@ class _Candidate(NamedTuple):
 
     penalty: float
     beta: np.ndarray
+    expansion: Expansion
     losses: np.ndarray  # as from `_nested_losses`
     heldout_betas: np.ndarray
 
 
-def choose_penalty(regression: Regression) -> Choice:
+def choose_penalty(regression: Regression, start: Expansion) -> Choice:
     """Take the strongest penalty that predicts held-out patients about as well as the best."""
-    candidates, at_weakest = _walk_down(regression)
+    candidates = _walk_up(regression, start)[::-1]
     losses = np.array([candidate.losses for candidate in candidates])  # candidates by scored fold by other fold
 
     @cache
@@ -56,44 +58,45 @@ def choose_penalty(regression: Regression) -> Choice:
         heldout_betas[fold] = candidate.heldout_betas[fold]
         if regression.distance(heldout_betas[fold] - candidate.beta) > TOLERANCE:  # one Newton step was not enough
             heldout_betas[fold] = _without_fold(regression, candidate.penalty, expansion_at(position), fold)
-    chosen = _strongest_near_best(losses.diagonal(axis1=1, axis2=2))
-    return Choice(float(candidates[chosen].penalty), heldout_betas, expansion_at(chosen), at_weakest)
+    chosen = candidates[_strongest_near_best(losses.diagonal(axis1=1, axis2=2))]
+    return Choice(float(chosen.penalty), heldout_betas, chosen.expansion)
 
 
 def heldout_fits(regression: Regression, penalty: float, start: Expansion) -> np.ndarray:
     """Refit without each fold in turn."""
-    return np.array([_without_fold(regression, penalty, start, fold) for fold in range(regression.groups.n_folds)])
+    return np.array([_without_fold(regression, penalty, start, fold) for fold in range(len(start.loss))])
 
 
-def heldout_gain(regression: Regression, betas: np.ndarray) -> tuple[float, float]:
-    """Compute the share of a constant rate's held-out log-loss that the held-out fits remove, and its error."""
-    fold_starts = regression.groups.fold_starts
-    cells = np.diff(fold_starts)
-    events = np.add.reduceat(regression.labels, fold_starts[:-1], dtype=float)
-    other_cells = cells.sum() - cells
-    other_rate = np.clip(events.sum() - events, 0.5, other_cells - 0.5) / other_cells  # half an event keeps it finite
-    constant_loss = -(events * np.log(other_rate) + (cells - events) * np.log1p(-other_rate))
-    gains = (constant_loss - regression.losses(betas)) / constant_loss.sum()
-    return float(gains.sum()), float(_error_of_sum(gains))
+def error_of_sum(by_fold: np.ndarray) -> np.ndarray:
+    """Compute the standard error of a sum over folds, which lie along the last axis."""
+    return by_fold.std(axis=-1, ddof=1) * np.sqrt(by_fold.shape[-1])
 
 
-def _walk_down(regression: Regression) -> tuple[list[_Candidate], Expansion]:
-    """Try ever weaker penalties, each fit starting at the last, until weaker ones cannot win."""
-    information = regression.information
-    n_candidates = int(_PER_DECADE * np.log10(_STRONGEST * information / _WEAKEST)) + 1
-    expansion = regression.at_constant
+def _walk_up(regression: Regression, expansion: Expansion) -> list[_Candidate]:
+    """Try ever stronger penalties, each fit starting at the last, until stronger ones cannot win."""
     candidates: list[_Candidate] = []
-    for penalty in _STRONGEST * information * 10 ** (-np.arange(n_candidates) / _PER_DECADE):
+    for penalty in _penalties(regression, expansion):
         beta, expansion, _ = regression.solve(penalty, expansion, TOLERANCE)
         losses, heldout_betas = _nested_losses(regression, penalty, expansion)
-        candidates.append(_Candidate(penalty, beta, losses, heldout_betas))
-        if penalty < information and regression.distance(beta - candidates[-2].beta) < _UNMOVED:
-            break
+        candidates.append(_Candidate(penalty, beta, expansion, losses, heldout_betas))
         best = min(candidates, key=lambda candidate: candidate.losses.trace())
         excess = losses.diagonal() - best.losses.diagonal()
-        if excess.sum() > _HOPELESS * _error_of_sum(excess):
+        if excess.sum() > _HOPELESS * error_of_sum(excess):
             break
-    return candidates, expansion
+    return candidates
+
+
+def _penalties(regression: Regression, near_weakest: Expansion) -> np.ndarray:
+    """List the penalties to try, rising. Of those too weak to move the fit, the strongest stands for all."""
+    information = regression.design.information
+    n_candidates = int(_PER_DECADE * np.log10(_STRONGEST * information / WEAKEST)) + 1
+    penalties = _STRONGEST * information * 10 ** (-np.arange(n_candidates)[::-1] / _PER_DECADE)
+    weakest = regression.solve(penalties[0], near_weakest, np.inf).beta
+    for first, stronger in enumerate(penalties[1:]):
+        moved = regression.distance(regression.solve(stronger, near_weakest, np.inf).beta - weakest)
+        if moved > _UNMOVED or stronger > information:
+            return penalties[first:]
+    return penalties
 
 
 def _nested_losses(regression: Regression, penalty: float, at: Expansion) -> tuple[np.ndarray, np.ndarray]:
@@ -106,13 +109,12 @@ def _nested_losses(regression: Regression, penalty: float, at: Expansion) -> tup
     n_folds = len(at.loss)
     folds = np.arange(n_folds)
     matrix = regression.penalty_matrix(penalty)
-    hessian_without = at.hessian.sum(axis=0) - at.hessian
     gradient_without = at.gradient.sum(axis=0) + matrix @ at.beta - at.gradient
 
     # Fold k is taken to hold an average share of the curvature, so that one solve serves all k.
-    hessian_without_two = hessian_without * (1 - 1 / (n_folds - 1))
+    hessian_without_two = (at.hessian.sum(axis=0) - at.hessian) * (1 - 1 / (n_folds - 1))
     steps = np.linalg.solve(hessian_without_two + matrix, at.gradient.T - gradient_without[..., None])
-    steps[folds, :, folds] = -np.linalg.solve(hessian_without + matrix, gradient_without[..., None])[..., 0]
+    steps[folds, :, folds] = regression.steps_without_each_run(penalty, at)
     change = (steps * (at.gradient[..., None] + at.hessian @ steps / 2)).sum(axis=1)
 
     betas = at.beta + steps[folds, :, folds]
@@ -124,13 +126,8 @@ def _nested_losses(regression: Regression, penalty: float, at: Expansion) -> tup
 def _strongest_near_best(losses: np.ndarray) -> int:
     """Pick, from penalties by folds, the first penalty that is not clearly worse than the best."""
     excess = losses - losses[losses.sum(axis=1).argmin()]
-    return int(np.argmax(excess.sum(axis=1) <= _NEAR_BEST * _error_of_sum(excess)))
+    return int(np.argmax(excess.sum(axis=1) <= _NEAR_BEST * error_of_sum(excess)))
 
 
 def _without_fold(regression: Regression, penalty: float, start: Expansion, fold: int) -> np.ndarray:
-    return regression.solve(penalty, start, TOLERANCE, without_fold=fold).beta
-
-
-def _error_of_sum(by_fold: np.ndarray) -> np.ndarray:
-    """Compute the standard error of a sum over folds, which lie along the last axis."""
-    return by_fold.std(axis=-1, ddof=1) * np.sqrt(by_fold.shape[-1])
+    return regression.solve(penalty, start, TOLERANCE, without_run=fold).beta

@@ -1,56 +1,41 @@
-"""Penalised logistic regression by Newton's method."""
+"""Penalised logistic regression with random intercepts, by Newton's method."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tissuedyn._core.fit import kernels
-from tissuedyn._core.model.basis import Basis, Scaling
+from tissuedyn._core.fit.design import Design
+from tissuedyn._core.fit.intercepts import FREE, POOLED, Intercepts, eliminate
 
 _PER_DEGREE = 10.0  # how much harder each further degree is penalised
-_MIN_SCALE = 0.5  # so that a type which is nearly always absent cannot escape the penalty
+_ADJUSTER_PENALTY = 0.01  # only keeps finite the coefficient of a batch in which nothing divides
+_MEAN_PENALTY = 1.0  # allows a logit or so per standard deviation of a mean neighbourhood
 _NO_SPREAD = 1e-11  # relative variance below which a combination of columns is constant
 
 _MAX_ITERATIONS = 25
 _LONGEST_STEP = 5  # logits; beyond it the quadratic expansion means nothing
 _MAX_HALVINGS = 12
-_ROUNDING = 1e-12
+_ROUNDING = 1e-11
 
 # With many columns the Hessian is nearly all the work, so it is kept while the logits stay near where it was taken.
-_MANY_COLUMNS = 64
+_MANY_COLUMNS = 48
 _SAME_CURVATURE = 0.3  # logits
 _FRESH_HESSIAN_EVERY = 8  # iterations
 
 
-class Groups(NamedTuple):
-    """How a regression's cells nest: images in patients, patients in folds. Each group is one run of cells."""
-
-    image_starts: np.ndarray  # image `i` is the cells ``image_starts[i]:image_starts[i + 1]``
-    image_patient: np.ndarray
-    fold_starts: np.ndarray
-
-    @property
-    def image_sizes(self) -> np.ndarray:
-        """The number of cells in each image."""
-        return np.diff(self.image_starts)
-
-    @property
-    def n_folds(self) -> int:
-        """The number of folds that have cells."""
-        return len(self.fold_starts) - 1
-
-
 class Expansion(NamedTuple):
-    """Each group's log-loss with its gradient and Hessian, at one set of coefficients."""
+    """Each run's log-loss with its gradient and Hessian, at one set of coefficients."""
 
     beta: np.ndarray
     loss: np.ndarray
     gradient: np.ndarray
     hessian: np.ndarray
     anchor: np.ndarray  # where the Hessian was taken
+    sums: kernels.Sums
 
 
 class Solution(NamedTuple):
@@ -61,54 +46,92 @@ class Solution(NamedTuple):
     converged: bool
 
 
-def standardizing(inputs: np.ndarray) -> Scaling:
-    """Find the scaling that gives each input mean zero and, unless it hardly varies, variance one."""
-    center, variance = kernels.column_moments(inputs)
-    return Scaling(center, np.maximum(np.sqrt(variance), _MIN_SCALE))
-
-
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """One binary label against the neighbourhoods of some cells.
+    """A design with intercepts for its patients and images, and with weights.
 
-    A cell's log-odds are ``offset + terms @ beta[:n_terms] + extra @ beta[n_terms:]``, where the terms are the
-    basis's, of the standardised inputs. The intercept and the extra columns are not penalised.
+    `beta` has a coefficient for each of the design's columns, and then for the mean neighbourhoods of patients and
+    of images, if the intercepts go with those. The loss includes what the best intercepts cost.
     """
 
-    basis: Basis
-    scaling: Scaling
-    inputs: np.ndarray  # cells by the basis's inputs
-    labels: np.ndarray
-    groups: Groups
-    offset: np.ndarray | None = None  # per cell
-    extra: np.ndarray | None = None  # cells by further columns
+    design: Design
+    intercepts: Intercepts = POOLED
+    cell_weights: np.ndarray | None = None  # whole numbers
+    repeats: np.ndarray | None = None  # how often each of the design's patients counts
 
     @cached_property
-    def _design(self) -> kernels.Design:
-        extra = np.empty((0, 0)) if self.extra is None else np.ascontiguousarray(self.extra, float)
-        return kernels.Design(self.inputs, self.scaling.center, 1 / self.scaling.scale, *self.basis.recipe, extra)
+    def weights(self) -> np.ndarray | None:
+        """How often each cell counts; None for once each."""
+        groups, events = self.design.groups, self.design.image_events
+        if self.intercepts == FREE:  # an image with one outcome alone says nothing, and has no finite intercept
+            return np.repeat(1.0 * ((events > 0) & (events < groups.image_sizes)), groups.image_sizes)
+        if self.repeats is not None:
+            return np.repeat(groups.to_images(self.repeats), groups.image_sizes)
+        return self.cell_weights
+
+    @cached_property
+    def n_events_and_cells(self) -> tuple[float, float]:
+        """The labelled cells, and all cells, as often as they count."""
+        design = self.design
+        if self.repeats is not None:
+            repeats = design.groups.to_images(self.repeats)
+            return float(repeats @ design.image_events), float(repeats @ design.groups.image_sizes)
+        if self.cell_weights is not None:
+            return float(self.cell_weights[design.labels].sum()), float(self.cell_weights.sum())
+        return design.n_events, len(design.labels)
+
+    @cached_property
+    def _plain_spreads(self) -> np.ndarray:
+        return np.tile(np.array(self.intercepts[:2], float), (len(self.design.groups.patients), 1))
+
+    @cached_property
+    def _spreads(self) -> np.ndarray:
+        """Each patient's two variances. Who counts twice pays twice for their intercepts; who is left out has none."""
+        if self.repeats is None:
+            return self._plain_spreads
+        return self._plain_spreads * ((self.repeats > 0) / np.maximum(self.repeats, 1))[:, None]
+
+    @cached_property
+    def image_columns(self) -> np.ndarray:
+        """The mean linear terms of each image's patient, and of the image itself, as far as they are columns."""
+        design, groups = self.design, self.design.groups
+        columns = [np.empty((len(groups.image_sizes), 0))]
+        if self.intercepts.patient_means or self.intercepts.image_means:
+            means, sizes = design.image_means[:, design.term_columns[design.term_degrees == 1]], groups.image_sizes
+            if self.intercepts.patient_means:
+                columns.append(
+                    groups.to_images(groups.by_patient(means * sizes[:, None]) / groups.by_patient(sizes)[:, None])
+                )
+            if self.intercepts.image_means:
+                columns.append(means)
+        return np.ascontiguousarray(np.hstack(columns))
 
     @cached_property
     def ridge(self) -> np.ndarray:
-        """Each column's weight in the penalty."""
-        degrees = self.basis.term_degrees
-        of_terms = np.where(degrees > 0, _PER_DEGREE ** (degrees - 1.0), 0)
-        return np.append(of_terms, np.zeros(self._design.extra.shape[1]))
+        """Each column's weight in the penalty; only terms have one."""
+        ridge = np.zeros(self.design.n_columns + self.image_columns.shape[1])
+        ridge[self.design.term_columns[1:]] = _PER_DEGREE ** (self.design.term_degrees[1:] - 1.0)
+        return ridge
 
     @cached_property
-    def at_constant(self) -> Expansion:
-        """The expansion at the intercept alone."""
-        return self.expand(self.constant(self.labels.sum(), len(self.labels)))
+    def _other_penalties(self) -> np.ndarray:
+        penalties = np.where(self.ridge > 0, 0, _ADJUSTER_PENALTY)
+        penalties[0] = 0
+        penalties[self.design.n_columns :] = _MEAN_PENALTY
+        return penalties
 
-    @property
-    def information(self) -> float:
-        """How much the cells say about the intercept; a penalty of this size about halves the linear terms."""
-        return self.at_constant.hessian[:, 0, 0].sum()
+    def penalty_matrix(self, penalty: float) -> np.ndarray:
+        """Build `P` of the penalty ``beta @ P @ beta / 2``; without one, pin what the data cannot tell apart."""
+        matrix = np.diag(penalty * self.ridge + self._other_penalties)
+        return matrix if penalty else matrix + self.redundant * self.design.information
 
     @cached_property
     def _mean_products(self) -> np.ndarray:
-        hessian = self.at_constant.hessian.sum(axis=0)
-        return hessian / hessian[0, 0]
+        """The columns' products, less what the intercepts take up, as means over the cells."""
+        design = self.design
+        sums = design.at_constant
+        hessians = eliminate(sums.products, sums.moments, self.image_columns, design.groups, self._plain_spreads)
+        return hessians.sum(axis=0) / design.information
 
     @cached_property
     def redundant(self) -> np.ndarray:
@@ -117,86 +140,71 @@ class Regression:
         flat = directions[:, spread < _NO_SPREAD * spread[-1]]
         return flat @ flat.T
 
-    @cached_property
-    def _unscaling(self) -> np.ndarray:
-        return self.basis.unscaling(self.scaling)
-
-    def coefficients(self, beta: np.ndarray) -> np.ndarray:
-        """Turn `beta` into coefficients on the basis's plain terms."""
-        return self._unscaling @ beta[: self.basis.n_terms]
-
-    def constant(self, n_events: float, n_cells: float) -> np.ndarray:
-        """Build the `beta` of a constant rate; half an event keeps it finite."""
-        beta = np.zeros(len(self.ridge))
-        beta[0] = math.log(max(n_events, 0.5) / max(n_cells - n_events, 0.5))
-        return beta
-
-    def logits(self, beta: np.ndarray) -> np.ndarray:
-        """Predict each cell's log-odds."""
-        logits = self.basis.logits(self.inputs, self.coefficients(beta)[None], np.zeros((1, 1), int))[:, 0]
-        if self.extra is not None:
-            logits += self.extra @ beta[self.basis.n_terms :]
-        if self.offset is not None:
-            logits += self.offset
-        return logits
-
     def distance(self, step: np.ndarray) -> float:
-        """Measure a change of `beta` by the root mean square of the change in the logits."""
+        """Measure a change of `beta` by the root mean square of the change in the logits, intercepts following."""
         return math.sqrt(max(step @ self._mean_products @ step, 0))
 
-    def penalty_matrix(self, penalty: float) -> np.ndarray:
-        """Build `P` of the penalty ``beta @ P @ beta / 2``; without one, pin what the data cannot tell apart."""
-        return np.diag(penalty * self.ridge) if penalty else self.redundant * self.information
+    def reweighted(self, weights: np.ndarray, *, per_cell: bool) -> "Regression":
+        """Count each cell, or each of the design's patients, a whole number of times."""
+        weights = weights.astype(float)
+        return replace(self, cell_weights=weights) if per_cell else replace(self, repeats=weights)
 
-    def _pass(self, starts: np.ndarray, betas: np.ndarray, weights: np.ndarray | None, order: int) -> tuple:
+    def padded(self, beta: np.ndarray) -> np.ndarray:
+        """Take the design's coefficients from another regression's `beta`, and start the means' at zero."""
+        return np.append(beta[: self.design.n_columns], np.zeros(self.image_columns.shape[1]))
+
+    def _pass(self, betas: np.ndarray, order: int) -> kernels.Sums:
         """Pass over the cells once, with one `beta` for all runs or a row for each."""
-        nothing = np.empty(0)
-        return kernels.expand_runs(
-            self._design,
-            self.labels,
-            nothing if self.offset is None else self.offset,
-            nothing if weights is None else weights,
-            starts,
-            np.tile(betas, (len(starts) - 1, 1)) if betas.ndim == 1 else np.ascontiguousarray(betas),
-            order,
-        )
+        design = self.design
+        betas = np.broadcast_to(betas, (design.groups.n_runs, betas.shape[-1]))
+        of_cells, of_images = np.split(betas, [design.n_columns], axis=1)
+        offsets = (self.image_columns * of_images[design.groups.image_run]).sum(axis=1)
+        return design.sums(of_cells.copy(), offsets, self._spreads, self.weights, order)
 
-    def expand(self, beta: np.ndarray, weights: np.ndarray | None = None, *, by_image: bool = False) -> Expansion:
-        """Expand the log-loss of each fold, or of each image, with each cell counted a whole number of times."""
-        starts = self.groups.image_starts if by_image else self.groups.fold_starts
-        loss, gradient, hessian = self._pass(starts, beta, weights, kernels.HESSIAN)
-        return Expansion(beta, loss, gradient, hessian, anchor=beta)
+    def _expansion(self, beta: np.ndarray, sums: kernels.Sums, near: Expansion | None = None) -> Expansion:
+        groups = self.design.groups
+        gradient = groups.by_run(np.hstack((sums.gradient, sums.gradient[:, :1] * self.image_columns)))
+        if near is not None:
+            return Expansion(beta, groups.by_run(sums.loss), gradient, near.hessian, near.anchor, sums)
+        hessian = eliminate(sums.products, sums.moments, self.image_columns, groups, self._spreads)
+        return Expansion(beta, groups.by_run(sums.loss), gradient, hessian, beta, sums)
 
-    def _expand_near(self, near: Expansion, beta: np.ndarray, weights: np.ndarray | None) -> Expansion:
-        """Expand each fold's log-loss, keeping the Hessian of `near` where that saves much and costs little."""
+    def expand(self, beta: np.ndarray) -> Expansion:
+        """Expand the log-loss of each run."""
+        return self._expansion(beta, self._pass(beta, kernels.HESSIAN))
+
+    @cached_property
+    def at_constant(self) -> Expansion:
+        """The expansion with no coefficient but the intercept."""
+        design = self.design
+        beta = self.padded(design.constant(design.n_events, len(design.labels)))
+        is_plain = self.intercepts == POOLED and self.weights is None
+        return self._expansion(beta, design.at_constant) if is_plain else self.expand(beta)
+
+    def _expand_near(self, near: Expansion, beta: np.ndarray) -> Expansion:
+        """Expand each run's log-loss, keeping the Hessian of `near` where that saves much and costs little."""
         if len(beta) <= _MANY_COLUMNS or self.distance(beta - near.anchor) >= _SAME_CURVATURE:
-            return self.expand(beta, weights)
-        loss, gradient, _ = self._pass(self.groups.fold_starts, beta, weights, kernels.GRADIENT)
-        return near._replace(beta=beta, loss=loss, gradient=gradient)
+            return self.expand(beta)
+        return self._expansion(beta, self._pass(beta, kernels.GRADIENT), near)
 
     def losses(self, betas: np.ndarray) -> np.ndarray:
-        """Compute each fold's log-loss under its own row of `betas`."""
-        return self._pass(self.groups.fold_starts, betas, None, kernels.LOSS)[0]
+        """Compute each run's log-loss under its own row of `betas`."""
+        return self.design.groups.by_run(self._pass(betas, kernels.LOSS).loss)
 
-    def image_sums(self, values: np.ndarray) -> np.ndarray:
-        """Sum the columns, times a value per cell, within each image."""
-        return kernels.sum_runs(self._design, values, self.groups.image_starts)
+    def steps_without_each_run(self, penalty: float, at: Expansion) -> np.ndarray:
+        """Take one Newton step towards the fit without each run in turn."""
+        matrix = self.penalty_matrix(penalty)
+        hessians = at.hessian.sum(axis=0) + matrix - at.hessian
+        gradients = at.gradient.sum(axis=0) + matrix @ at.beta - at.gradient
+        return -np.linalg.solve(hessians, gradients[..., None])[..., 0]
 
-    def solve(
-        self,
-        penalty: float,
-        start: Expansion,
-        tolerance: float,
-        *,
-        weights: np.ndarray | None = None,
-        without_fold: int = -1,
-    ) -> Solution:
+    def solve(self, penalty: float, start: Expansion, tolerance: float, *, without_run: int = -1) -> Solution:
         """Run Newton's method until a step moves the logits by less than `tolerance`, and take that step too.
 
-        `start` is an expansion by fold under the same `weights`. One that is close enough costs no pass over the cells.
+        A `start` that is close enough costs no pass over the cells.
         """
         matrix = self.penalty_matrix(penalty)
-        used = (np.arange(self.groups.n_folds) != without_fold).astype(float)
+        used = (np.arange(len(start.loss)) != without_run).astype(float)
 
         def objective(point: Expansion) -> float:
             return used @ point.loss + point.beta @ matrix @ point.beta / 2
@@ -205,7 +213,7 @@ class Regression:
             """Halve a step until it lowers the objective; None if it never does."""
             for _ in range(_MAX_HALVINGS):
                 beta = point.beta + step
-                trial = self.expand(beta, weights) if fresh_hessian else self._expand_near(point, beta, weights)
+                trial = self.expand(beta) if fresh_hessian else self._expand_near(point, beta)
                 if objective(trial) <= objective(point) * (1 + _ROUNDING):
                     return trial
                 step = step / 2

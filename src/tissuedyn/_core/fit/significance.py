@@ -1,50 +1,65 @@
-"""Does the neighbourhood matter? A test with the patient as the unit, and the paper's with the cell.
-
-Both set a regression's terms against a constant rate, and so are for regressions without offset or extra columns.
-"""
+"""Does the neighbourhood matter? A test with the patient as the unit, and the paper's with the cell."""
 
 import numpy as np
 
-from tissuedyn._core.base.grouping import run_starts
-from tissuedyn._core.fit.regression import Regression
+from tissuedyn._core.fit.regression import Expansion, Regression, Solution
+from tissuedyn._core.fit.scoring import without_terms
 
-N_FLIPS = 1_999
-_TIE = 1e-4  # the flipped totals are summed in single precision
-
-
-def random_signs(n_patients: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw the sign flips, patients by flips."""
-    random_bytes = rng.integers(0, 256, (n_patients, N_FLIPS // 8 + 1), np.uint8)
-    bits = np.unpackbits(random_bytes, axis=1, count=N_FLIPS)
-    return bits * np.float32(2) - 1
+_FAINT = 0.1  # times the information within images: the penalty that fits an effect which can just be seen
+_TINY = 1e-12
 
 
-def patient_pvalue(regression: Regression, signs: np.ndarray) -> float:
-    """Test for an effect within images, by flipping the sign of each patient's score at random.
+def patient_pvalue(within: Regression, null: Expansion) -> float:
+    """Test for an effect within images, from the expansion of the fit without terms that gives each its own rate.
 
-    A score is the covariance of label and terms within images, so images' own rates drop out. Terms are weighted
-    as the penalty weights them, which keeps the power as they approach the patients in number.
+    A patient's score is the covariance of label and terms within their images, less what the adjusters explain.
+    Scores are weighted by their precision and the penalty together, which keeps the power as the terms approach
+    the patients in number.
     """
-    groups = regression.groups
-    sizes = groups.image_sizes
-    rate = np.add.reduceat(regression.labels, groups.image_starts[:-1], dtype=float) / sizes
-    residuals = regression.labels - np.repeat(rate, sizes)
-    image_scores = regression.image_sums(residuals)[:, 1:] / np.sqrt(regression.ridge[1:])
+    is_term = within.ridge > 0
+    if not is_term.any():
+        return np.nan
+    hessian = null.hessian.sum(axis=0) + within.penalty_matrix(_TINY)
+    explained = np.linalg.solve(hessian[np.ix_(~is_term, ~is_term)], hessian[np.ix_(~is_term, is_term)])
+    gradients = within.design.groups.by_patient(null.sums.gradient)
+    scores = gradients[:, is_term] - gradients[:, ~is_term] @ explained
+    information = hessian[np.ix_(is_term, is_term)] - hessian[np.ix_(is_term, ~is_term)] @ explained
+    ridge = within.ridge[is_term]
+    penalty = _FAINT * (information.diagonal() / ridge).sum()
+    root = np.linalg.cholesky(information + np.diag(max(penalty, 1e-6) * ridge))
+    return sign_flip_pvalue(np.linalg.solve(root, scores.T).T)
 
-    first_images = run_starts(groups.image_patient)[:-1]
-    scores = np.add.reduceat(image_scores, first_images)
-    patients = groups.image_patient[first_images]
-    observed = np.square(scores.sum(axis=0)).sum()
-    flipped = np.square(scores.T.astype(np.float32) @ signs[patients]).sum(axis=0)
-    return float((1 + (flipped >= observed * (1 - _TIE)).sum()) / (1 + N_FLIPS))
+
+def sign_flip_pvalue(scores: np.ndarray) -> float:
+    """Give the chance that the rows, each with its sign flipped at random, add up to as long a vector as they do.
+
+    The squared length's mean, variance and skewness over all flips are exact, and fix a gamma distribution. So
+    nothing is drawn, and no order matters.
+    """
+    from scipy.special import gammaincc
+
+    lengths = np.square(scores).sum(axis=1)
+    products = scores.T @ scores
+    excess = np.square(scores.sum(axis=0)).sum() - lengths.sum()
+    variance = 2 * (np.square(products).sum() - np.square(lengths).sum())
+    if variance <= _TINY * lengths.sum() ** 2 or lengths.sum() < _TINY:
+        return 1.0
+    through_own = lengths @ ((scores @ products) * scores).sum(axis=1)
+    third_moment = 8 * (np.vdot(products @ products, products) - 3 * through_own + 2 * (lengths**3).sum())
+    shape = 4 * variance**3 / max(third_moment**2, _TINY * variance**3)
+    pvalue = gammaincc(shape, max(shape + excess * np.sqrt(shape / variance), 0))
+    # No outcome is rarer than all signs alike. Patients who carry next to nothing do not count towards that.
+    n_effective = np.count_nonzero(lengths > _TINY * lengths.max())
+    return float(max(pvalue, 0.5 ** (n_effective - 1)))
 
 
-def cell_pvalue(regression: Regression, loss: float) -> float:
-    """Test the unpenalised fit, whose log-loss is `loss`, by the likelihood ratio over cells."""
+def cell_pvalue(pooled: Regression, unpenalised: Solution) -> float:
+    """Test the pooled, unpenalised fit by the likelihood ratio over cells."""
     from scipy.special import chdtrc
 
-    freedom = regression.basis.n_terms - 1 - round(np.trace(regression.redundant))
+    freedom = len(pooled.design.terms) - 1 - round(pooled.redundant.diagonal()[pooled.design.term_columns].sum())
     if freedom <= 0:
         return np.nan
-    deviance = 2 * (regression.at_constant.loss.sum() - loss)
-    return float(chdtrc(freedom, max(deviance, 0)))
+    at = unpenalised.expansion
+    loss = at.loss.sum() + at.gradient.sum(axis=0) @ (unpenalised.beta - at.beta) / 2  # after the last, short step
+    return float(chdtrc(freedom, max(2 * (without_terms(pooled).loss.sum() - loss), 0)))

@@ -1,1 +1,1 @@
-"""What is built on refits: resampling, held-out predictions, groups and flux."""
+"""What is built on refits: resampling, held-out predictions and groups."""

@@ -52,11 +52,11 @@ class Contrast(NamedTuple):
 
 
 def pooled_fit(cohort: Cohort, settings: Settings, n_jobs: int | None) -> Fit:
-    """Fit all patients without their groups, to fix the scaling, penalties and maximal densities for both.
+    """Fit all patients without their groups, to fix the forms, penalties and maximal densities for both.
 
     Opposite effects in two groups cancel when pooled, so the pooled fit's own penalty could erase both.
     """
-    return fit(cohort, settings, np.random.default_rng(0), n_jobs).lightly_penalized()
+    return fit(cohort, settings, n_jobs).lightly_penalized()
 
 
 def contrast(

@@ -9,12 +9,10 @@ from tissuedyn._core.base.parallel import chunks, distributed
 from tissuedyn._core.fit.all_rates import Fit
 from tissuedyn._core.model import fixed_points
 from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.support import SAME_POINT
 
 MIN_PATIENTS = 5
 """Patients, or tiles, below which resampling them says nothing."""
-
-SAME_POINT = 2.0
-"""Log2 units within which a refit's fixed point can be the same as the fit's."""
 
 _PER_TASK = 5  # refits
 _TIE = 1e-9

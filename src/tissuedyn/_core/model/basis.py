@@ -65,7 +65,11 @@ class Basis:
     @property
     def term_degrees(self) -> np.ndarray:
         """Each term's degree."""
-        return np.array([len(monomial) for monomial in self._positions])
+        return _powers(self.n_inputs, self.degree).sum(axis=1)
+
+    def powers_of(self, position: int) -> np.ndarray:
+        """Give the power of one input in each term."""
+        return _powers(self.n_inputs, self.degree)[:, position]
 
     @property
     def _positions(self) -> dict[Monomial, int]:
@@ -92,19 +96,18 @@ class Basis:
             np.ascontiguousarray(which, np.int64),
         )
 
-    def unscaling(self, scaling: Scaling) -> np.ndarray:
-        """Build the matrix that takes coefficients on standardised inputs to coefficients on plain ones."""
-        positions = self._positions
-        lower = [monomial for monomial in positions if len(monomial) < self.degree]
-        # raised[i][t] is the term that comes of multiplying term t by input i.
-        raised = [[positions[tuple(sorted((*monomial, i)))] for monomial in lower] for i in range(self.n_inputs)]
-        expanded = np.eye(len(positions))  # row t: standardised term t as a sum of plain terms
-        for monomial, position in list(positions.items())[1:]:
-            parent = expanded[positions[monomial[:-1]]]
-            i = monomial[-1]
-            expanded[position] = -scaling.center[i] / scaling.scale[i] * parent
-            expanded[position, raised[i]] += parent[: len(lower)] / scaling.scale[i]
-        return expanded.T
+    def unscaling(self, scaling: Scaling, terms: np.ndarray) -> np.ndarray:
+        """Write some terms of the standardised inputs, a row each, as sums of plain terms. They hold their factors."""
+        parent, factor = self.recipe
+        raised = _raised(self.n_inputs, self.degree)
+        expanded = np.zeros((len(terms), self.n_terms))
+        expanded[0, 0] = 1
+        parent_rows = np.searchsorted(terms, parent[terms])
+        for row in range(1, len(terms)):
+            lower, i = expanded[parent_rows[row]], factor[terms[row]]
+            expanded[row] = -scaling.center[i] / scaling.scale[i] * lower
+            expanded[row, raised[i]] += lower[: raised.shape[1]] / scaling.scale[i]
+        return expanded
 
     def mean_slopes(self, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Average each term's slope per doubling of ``1 + count`` over weighted neighbourhoods: terms by inputs."""
@@ -125,6 +128,20 @@ class Basis:
 def _positions(n_inputs: int, degree: int) -> dict[Monomial, int]:
     monomials = (m for size in range(degree + 1) for m in combinations_with_replacement(range(n_inputs), size))
     return {monomial: position for position, monomial in enumerate(monomials)}
+
+
+@cache
+def _powers(n_inputs: int, degree: int) -> np.ndarray:
+    monomials = _positions(n_inputs, degree)
+    return np.array([np.bincount(np.array(monomial, int), minlength=n_inputs) for monomial in monomials])
+
+
+@cache
+def _raised(n_inputs: int, degree: int) -> np.ndarray:
+    """Find, by inputs and terms below the top degree, the term that comes of multiplying the two."""
+    positions = _positions(n_inputs, degree)
+    lower = [monomial for monomial in positions if len(monomial) < degree]
+    return np.array([[positions[tuple(sorted((*monomial, i)))] for monomial in lower] for i in range(n_inputs)], int)
 
 
 @cache

@@ -2,28 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tissuedyn._core.base.layout import RATE_KINDS, Layout, RateKey
-from tissuedyn._core.model.death import Death
-
-ALPHA = 0.05
-
-
-class RateTest(NamedTuple):
-    """How one fitted rate fared; a figure that could not be had is NaN."""
-
-    pvalue: float  # for an effect within images, with the patient as the unit
-    heldout_gain: float
-
-    def shows_effect(self, n_tests: int = 1) -> bool:
-        """Tell whether the test finds an effect, after Bonferroni's correction, and the fitted rate has caught it.
-
-        The test needs no fitted rate, so it can pass while the rate predicts new patients no better than a constant.
-        """
-        return n_tests * self.pvalue < ALPHA and not self.heldout_gain <= 0
+from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.resamples import N_FOLDS, Deviations
+from tissuedyn._core.model.verdict import DOUBTS, RateTest, Slopes, Verdict, judge
 
 
 class LabelFaults(NamedTuple):
@@ -44,13 +31,15 @@ class LabelFaults(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """An even sample of the fitted cells, each rate's test, and a verdict per modelled type."""
+    """An even sample of the fitted cells, the images' compositions, and how well each rate is known."""
 
+    layout: Layout
     counts: np.ndarray  # sampled cells by all types
     cell_type: np.ndarray  # per sampled cell
+    images: np.ndarray  # by all types
     tests: Mapping[RateKey, RateTest]
-    pvalue: np.ndarray  # per modelled type
-    has_effect: np.ndarray
+    deviations: Mapping[RateKey, Deviations]  # of the rates that were fitted without each fold
+    death_is_assumed: bool  # for all populations
     tiles: bool = False  # whether tiles of tissue stood in for patients
     label_faults: LabelFaults = field(default_factory=LabelFaults)
 
@@ -59,53 +48,85 @@ class Evidence:
         """What the tests took as independent."""
         return "tiles" if self.tiles else "patients"
 
+    @cached_property
+    def verdicts(self) -> dict[RateKey, Verdict]:
+        """Each rate's verdict."""
+        return judge(self.tests)
+
+    @cached_property
+    def deciding_rates(self) -> list[RateKey]:
+        """For each modelled type, the rate that comes closest to showing that its growth depends on its neighbours."""
+        # Where each state's death is its mean division, the states' shares cannot move growth.
+        kinds = ("division",) if self.death_is_assumed else RATE_KINDS
+
+        def strength(key: RateKey) -> tuple[int, bool, int]:
+            test = self.tests[key]
+            return (*DOUBTS, "").index(self.verdicts[key].doubt), not test.slopes.disagree, test.n_events
+
+        by_type: list[list[RateKey]] = [[] for _ in self.layout.modelled]
+        for kind, population in self.tests:
+            if kind in kinds:
+                by_type[self.layout.type_of[population]].append((kind, population))
+        return [max(keys, key=strength) for keys in by_type]
+
+    @cached_property
+    def doubts(self) -> np.ndarray:
+        """Each modelled type's reason not to take its growth as a finding, or ``""``."""
+        return np.array([self.verdicts[key].doubt for key in self.deciding_rates])
+
+    @property
+    def has_effect(self) -> np.ndarray:
+        """Which modelled types show an effect."""
+        return self.doubts == ""
+
     def cells_of(self, cell_type: int) -> np.ndarray:
         """Give the neighbourhoods of one type's sampled cells, by all types."""
         return self.counts[self.cell_type == cell_type]
 
     def entry(self) -> dict[str, Any]:
         """Describe the evidence by text and arrays, for storage."""
-        tests = {
-            "kind": [kind for kind, _ in self.tests],
-            "population": [population for _, population in self.tests],
-            "pvalue": [test.pvalue for test in self.tests.values()],
-            "heldout_gain": [test.heldout_gain for test in self.tests.values()],
-        }
         return {
             "counts": self.counts,
             "cell_type": self.cell_type,
-            "tests": tests,
-            "pvalue": self.pvalue,
-            "has_effect": self.has_effect,
+            "images": self.images if len(self.images) else None,
+            "tests": tests_entry(self.tests),
+            "deviations": {f"{kind}_{i}": own._asdict() for (kind, i), own in self.deviations.items()},
             "tiles": self.tiles,
             **self.label_faults._asdict(),
         }
 
     @classmethod
-    def from_entry(cls, entry: Mapping[str, Any], layout: Layout) -> "Evidence":
+    def from_entry(cls, entry: Mapping[str, Any], model: Dynamics) -> "Evidence":
         """Invert `entry`, sharing no array with it."""
-        tests = entry["tests"]
-        keys = zip(map(str, tests["kind"]), map(int, tests["population"]), strict=True)
-        results = map(RateTest, *np.array([tests["pvalue"], tests["heldout_gain"]], float).tolist())
+        layout, stored = model.layout, entry["tests"]
+        keys = list(zip(map(str, stored["kind"]), map(int, stored["population"]), strict=True))
+        tests = [
+            RateTest(int(n_events), int(n_terms), pvalue, gain, error, Slopes(*slopes))
+            for n_events, n_terms, pvalue, gain, error, *slopes in np.array(stored["figures"], float).tolist()
+        ]
+        deviations = {}
+        for kind, population in keys:
+            if own := entry.get("deviations", {}).get(f"{kind}_{population}"):
+                coefficients = np.array(own["coefficients"], np.float32).reshape(N_FOLDS, -1)
+                deviations[kind, population] = Deviations(coefficients, np.array(own["log_mean"], np.float32))
+        images = entry.get("images")
         return cls(
+            layout=layout,
             counts=np.array(entry["counts"], float).reshape(len(entry["cell_type"]), len(layout.types)),
             cell_type=np.array(entry["cell_type"], int),
-            tests=dict(zip(keys, results, strict=True)),
-            pvalue=np.array(entry["pvalue"], float).reshape(len(layout.modelled)),
-            has_effect=np.array(entry["has_effect"], bool).reshape(len(layout.modelled)),
+            images=np.array(() if images is None else images, float).reshape(-1, len(layout.types)),
+            tests=dict(zip(keys, tests, strict=True)),
+            deviations=deviations,
+            death_is_assumed=bool(model.death.assumed.all()),
             tiles=bool(entry["tiles"]),
             label_faults=LabelFaults.from_entry(entry),
         )
 
 
-def judge_types(layout: Layout, death: Death, tests: Mapping[RateKey, RateTest]) -> tuple[np.ndarray, np.ndarray]:
-    """Join the tests of each modelled type's rates by Bonferroni's rule: its p-value, and whether it has an effect."""
-    # Where each state's death is its mean division, the states' shares cannot move growth.
-    kinds = ("division",) if death.assumed.all() else ("division", "death", "state")
-    by_type: list[list[RateTest]] = [[] for _ in layout.modelled]
-    for (kind, population), test in tests.items():
-        if kind in kinds and not np.isnan(test.pvalue):
-            by_type[layout.type_of[population]].append(test)
-    pvalue = [min(1.0, len(own) * min(test.pvalue for test in own)) if own else np.nan for own in by_type]
-    has_effect = [any(test.shows_effect(len(own)) for test in own) for own in by_type]
-    return np.array(pvalue), np.array(has_effect)
+def tests_entry(tests: Mapping[RateKey, RateTest]) -> dict[str, Any]:
+    """Describe the rates' tests for storage: a row of figures for each, in the order of its fields."""
+    return {
+        "kind": [kind for kind, _ in tests],
+        "population": [population for _, population in tests],
+        "figures": np.array([(*test[:-1], *test.slopes) for test in tests.values()], float),
+    }

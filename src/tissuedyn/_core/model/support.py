@@ -1,15 +1,28 @@
 """Which compositions and fixed points the evidence supports."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from tissuedyn._core.base.scales import log_counts
-from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model import fixed_points, flux
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.evidence import ALPHA, Evidence
+from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._core.model.fixed_points import FixedPoints
+from tissuedyn._core.model.resamples import half_samples
+from tissuedyn._core.model.verdict import DOUBTS
 
 NEAR = 1.0
 """Distance in log2 units, in every type, within which a cell's neighbourhood is near a composition."""
+
+SAME_POINT = 2.0
+"""Log2 units within which another model's fixed point can be the same as the fit's."""
+
+REPRODUCED = 0.8
+"""The share of resamples that must have a point."""
+
+DEATH_FACTORS = (0.8, 1.25)
+"""How far death is moved, to see whether a result rests on it."""
 
 # A composition lies in the data if this share of a type's sampled cells is near it, and at least this many.
 _SHARE_NEEDED = 0.005
@@ -23,14 +36,32 @@ def find_points(model: Dynamics, evidence: Evidence | None) -> FixedPoints:
 
 def reasons_to_doubt(model: Dynamics, evidence: Evidence | None, points: FixedPoints) -> np.ndarray:
     """Give each fixed point the first reason not to take it as a finding, or ``""`` if it is supported."""
-    doubts = {"not isolated": points.stability == "not isolated"}
+    reasons = np.full(len(points.counts), "", object)
+    for reason, applies in _doubts(model, evidence, points):
+        reasons[applies & (reasons == "")] = reason
+        if (reasons != "").all():
+            break
+    return reasons
+
+
+def _doubts(model: Dynamics, evidence: Evidence | None, points: FixedPoints) -> Iterator[tuple[str, np.ndarray | bool]]:
+    """Give each reason with the points that it applies to, the cheap ones first.
+
+    Every type that can change has a say in every point: an absent one must be known to decline there, or to invade.
+    """
+    yield "not isolated", points.stability == "not isolated"
     if evidence is not None:
-        placed_by = _placed_by(points.counts)
-        doubts["no neighbourhood effect"] = (placed_by & ~(evidence.pvalue[model.free] < ALPHA)).any(axis=1)
-        doubts["no gain in held-out patients"] = (placed_by & ~evidence.has_effect[model.free]).any(axis=1)
-        doubts["outside the data"] = ~lie_in_data(model, evidence, points.counts)
-    doubts["made by the density correction"] = made_by_crowding(model, points)
-    return np.select(list(doubts.values()), list(doubts), "")
+        for doubt in DOUBTS:
+            yield doubt.replace("events", "divisions"), doubt in evidence.doubts[model.free]
+        yield "outside the data", ~lie_in_data(model, evidence, points.counts)
+    yield "made by the density correction", made_by_crowding(model, points)
+    if evidence is not None:
+        slopes = [evidence.tests[evidence.deciding_rates[i]].slopes for i in model.free]
+        yield "images do not follow the rates", any(own.disagree for own in slopes)
+        yield "lost in resamples", share_of_half_samples(model, evidence, points) < REPRODUCED
+        yield "lost with other death", ~hold_under_other_death(model, points)
+        balances = [flux_balance(model, evidence.images, [i]) for i in model.free]
+        yield "large unmodelled flux", any(own is not None and own.is_small is False for own in balances)
 
 
 def are_covered(compositions: np.ndarray, cells: np.ndarray, n_sampled: int) -> np.ndarray:
@@ -42,14 +73,13 @@ def are_covered(compositions: np.ndarray, cells: np.ndarray, n_sampled: int) -> 
 
 
 def lie_in_data(model: Dynamics, evidence: Evidence, points: np.ndarray) -> np.ndarray:
-    """Tell whether every type that places a point has cells near it, at both lower and higher own counts.
+    """Tell whether every type has cells near a point, and those present at both lower and higher own counts.
 
     With cells on one side only, the change of sign is an extrapolation. A rate is seen only from one cell
     up, since a cell counts itself, so an absent type must grow or decline at one cell as it does at none.
     """
     in_data = ((points == 0) | (points >= 1)).all(axis=1)
     grows_from_none = model.growth(points) > 0
-    placed_by = _placed_by(points)
     for column, cell_type in enumerate(model.free):
         present = points[:, column] > 0
         totals = model.with_held(points).copy()
@@ -58,7 +88,7 @@ def lie_in_data(model: Dynamics, evidence: Evidence, points: np.ndarray) -> np.n
         in_data &= present | (grows_from_none[:, column] == grows_from_one)
 
         cells = log_counts(evidence.cells_of(cell_type))
-        for i in np.flatnonzero(in_data & placed_by[:, column]):
+        for i in np.flatnonzero(in_data):
             gaps = cells - log_counts(totals[i])
             own_gaps = gaps[np.abs(gaps).max(axis=1) <= NEAR, cell_type]
             rarer_side = min((own_gaps <= 0).sum(), (own_gaps > 0).sum())
@@ -74,10 +104,31 @@ def made_by_crowding(model: Dynamics, points: FixedPoints) -> np.ndarray:
     return np.isnan(fixed_points.track(model.without_crowding(), points, 1, NEAR / 2)[0, :, 0])
 
 
+def share_of_half_samples(model: Dynamics, evidence: Evidence, points: FixedPoints) -> np.ndarray:
+    """Give each point the share of halves of the patients that have it too; NaN if the fit kept no jackknife."""
+    if not evidence.deviations:
+        return np.full(len(points.counts), np.nan)
+    halves = half_samples(model, evidence.deviations)
+    return np.mean(~np.isnan(fixed_points.track(halves, points, halves.n_members, SAME_POINT)[..., 0]), axis=0)
+
+
+def hold_under_other_death(model: Dynamics, points: FixedPoints) -> np.ndarray:
+    """Tell which points are still there with death times each of `DEATH_FACTORS`."""
+    holds = np.ones(len(points.counts), bool)
+    for factor in DEATH_FACTORS:
+        changed = model.with_rates(death=model.death.scaled(factor))
+        holds &= ~np.isnan(fixed_points.track(changed, points, 1, SAME_POINT)[0, :, 0])
+    return holds
+
+
+def flux_balance(
+    model: Dynamics, images: np.ndarray, axes: Sequence[int], bandwidth: float | None = None
+) -> flux.Balance | None:
+    """Balance the flow of one or two types over images by all types, each with its covariates; None if too few."""
+    if len(images) < flux.MIN_IMAGES:
+        return None
+    return flux.balance(images[:, axes], model.change_per_step(images)[:, axes], bandwidth)
+
+
 def _n_needed(n_sampled: int) -> float:
     return max(_CELLS_NEEDED, _SHARE_NEEDED * n_sampled)
-
-
-def _placed_by(points: np.ndarray) -> np.ndarray:
-    """Tell, by points and types, whose rates put a point where it is: those present, or at the origin all."""
-    return (points > 0) | ~points.any(axis=1, keepdims=True)

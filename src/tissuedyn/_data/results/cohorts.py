@@ -16,12 +16,13 @@ from tissuedyn._core.model.death import Death
 from tissuedyn._core.model.evidence import LabelFaults
 from tissuedyn._core.space.outlines import enclose
 from tissuedyn._data import checks
-from tissuedyn._data.read import columns
+from tissuedyn._data.read import adjusters, columns
 from tissuedyn._data.results.label_faults import label_faults
 from tissuedyn._data.results.labels import require_valid_labels
 from tissuedyn._data.results.neighborhoods import Neighborhoods
 from tissuedyn._data.results.states import require_valid_states
 from tissuedyn._data.store.entries import MissingResultError
+from tissuedyn._data.store.inputs import Input, in_obs
 
 MIN_PATIENTS = 8
 """Patients below which tiles stand in for them: fewer allow too few sign flips to reach p < 0.01."""
@@ -44,10 +45,23 @@ class Params(NamedTuple):
     death: list[float] | None = None  # per modelled population; NaN where it is assumed
     death_key: str | None = None
     death_per_step: float = 1.0
+    random_intercepts: bool = False
+    adjust: list[str] | None = None
     tiles: bool = False
     contact_excess: list[float] | None = None
     marker_types: list[str] | None = None
     unfinished_labels: list[str] | None = None
+
+    def inputs(self, adata: AnnData) -> list[Input]:
+        """List the columns of ``obs`` that a regression reads beside the neighbourhoods."""
+        return [
+            *in_obs("flags", division_labels=self.division_key, death_labels=self.death_key),
+            *in_obs("labels", patients=self.patient_key),
+            *(
+                Input("adjusted values", "numbers" if adjusters.is_number(adata, key) else "labels", key)
+                for key in self.adjust or ()
+            ),
+        ]
 
     def settings(self, layout: Layout) -> Settings:
         """Check the model's form and hand it to the core."""
@@ -55,7 +69,9 @@ class Params(NamedTuple):
         checks.require_option(self.max_density, ("boundary", "global", None), "max_density")
         penalty = None if self.penalty == "auto" else checks.number(self.penalty, "penalty, unless 'auto',")
         death = Death.from_params(self._asdict(), layout.n_modelled)
-        settings = Settings(self.degree, self.transform == "log", penalty, death, self.max_density)
+        settings = Settings(
+            self.degree, self.transform == "log", penalty, death, self.max_density, self.random_intercepts
+        )
         settings.basis(len(layout.populations))  # refuses a bad degree, or too many terms
         return settings
 
@@ -68,9 +84,11 @@ def for_new_fit(
     division_key: str = "dividing",
     mask_obs: Any = None,
     covariates: Any = (),
+    adjust: Any = (),
     degree: int = 2,
     transform: str | None = "log",
     penalty: float | str = "auto",
+    random_intercepts: bool | None = None,
     death: Any = None,
     durations: tuple[float, float] | None = None,
     max_density: Rule | None = "boundary",
@@ -90,6 +108,11 @@ def for_new_fit(
         transform,
         max_density,
         patient_key,
+    )
+    checks.require_option(random_intercepts, (None, True, False), "random_intercepts")
+    params = params._replace(
+        random_intercepts=bool(penalty != 0 if random_intercepts is None else random_intercepts),
+        adjust=adjusters.names(adata, adjust, division_key, death if isinstance(death, str) else None),
     )
     if isinstance(death, str):
         times = checks.per_name(1 if durations is None else durations, ["division", "death"], "durations", strict=True)
@@ -177,6 +200,9 @@ def read(neighborhoods: Neighborhoods, layout: Layout, params: Params, mask: Any
         image, image_patient = _tiles(neighborhoods)
     else:
         image, image_patient = _images_by_patient(neighborhoods, patients(neighborhoods, params.patient_key))
+    whole_image = np.arange(len(image_patient))
+    if image is not neighborhoods.image:
+        whole_image[image] = neighborhoods.image
     column = {name: i for i, name in enumerate(counted.types + counted.state_names)}
     return Cohort(
         layout=layout,
@@ -190,6 +216,9 @@ def read(neighborhoods: Neighborhoods, layout: Layout, params: Params, mask: Any
         image_patient=image_patient,
         tiles=params.tiles,
         label_faults=LabelFaults.from_entry(params._asdict()),
+        adjusters=adjusters.read(adata, params.adjust or (), population >= 0, curved=params.random_intercepts),
+        whole_image=whole_image,
+        compositions=neighborhoods.compositions,
     )
 
 

@@ -9,6 +9,7 @@ from tissuedyn._core.base.layout import RATE_KINDS
 from tissuedyn._core.fit.all_rates import Fit
 from tissuedyn._core.model.basis import Basis
 from tissuedyn._core.model.death import Death
+from tissuedyn._core.model.verdict import FEWEST_TERMS, NO_EFFECT, TOO_FEW, RateTest, judge
 from tissuedyn._data.store.names import text_index
 
 # For each kind of rate: the column that counts its events, and what a status calls them.
@@ -44,14 +45,39 @@ def coefficient_tables(fit: Fit) -> dict[str, pd.DataFrame]:
 
 
 def summary_table(fit: Fit, kind: str = "division") -> pd.DataFrame:
-    """Tabulate the assessments of one kind of rate."""
+    """Tabulate the assessments of one kind of rate, each with its verdict."""
     n_events, events = _EVENTS[kind]
-    keys = [key for key in fit.estimates if key[0] == kind]
-    names = text_index([fit.layout.populations[population] for _, population in keys])
-    summary = pd.DataFrame([fit.assessments[key] for key in keys], names).rename(columns={"n_events": n_events})
-    summary["status"] = summary["status"].str.replace("events", events)
-    summary.insert(2, "penalty", [float(fit.estimates[key].penalty) for key in keys])
-    return summary
+    verdicts = judge(fit.tests)
+    rows = {}
+    for key in (key for key in fit.estimates if key[0] == kind):
+        regression, (test, pvalue_cells, notes, _) = fit.regressions[key], fit.assessments[key]
+        pvalue_adjusted, doubt = verdicts[key]
+        rows[fit.layout.populations[key[1]]] = {
+            "n_cells": len(regression.design.labels),
+            n_events: regression.design.n_events,
+            "penalty": float(fit.estimates[key].penalty),
+            "n_terms": test.n_terms,
+            "image_sd": np.sqrt(regression.intercepts.patient_variance + regression.intercepts.image_variance),
+            "heldout_gain": test.heldout_gain,
+            "heldout_error": test.heldout_error,
+            "pvalue": test.pvalue,
+            "pvalue_adjusted": pvalue_adjusted,
+            "pvalue_cells": pvalue_cells,
+            "shows_effect": not doubt,
+            "status": _status(test, doubt, notes).replace("events", events),
+        }
+    return pd.DataFrame(list(rows.values()), text_index(list(rows)))
+
+
+def _status(test: RateTest, doubt: str, notes: tuple[str, ...]) -> str:
+    """Give the reason to doubt a rate, and after it the notes on its regression."""
+    if np.isnan(test.pvalue) and notes:  # they say why it is constant
+        return "; ".join(notes)
+    if doubt == TOO_FEW and test.n_terms > FEWEST_TERMS:
+        doubt += f" for {test.n_terms + 1} terms"
+    elif doubt == NO_EFFECT:
+        doubt += " shown"
+    return "; ".join([doubt, *notes] if doubt else notes) or "ok"
 
 
 def stored_tables(fit: Fit, death: Death, *, tiles: bool) -> dict[str, pd.DataFrame]:

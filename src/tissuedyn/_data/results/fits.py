@@ -24,7 +24,7 @@ class Origin(NamedTuple):
     """Which call makes a fit, and what it reads beyond the neighbourhoods, the labels and the patients."""
 
     step: str
-    seed: int | str
+    seed: int | str | None
     inputs: Sequence[Input] = ()
     parents: Mapping[str, Lineage] = {}
 
@@ -47,14 +47,15 @@ def stage(
     """Add a fit to an update, in place of any earlier one under its key, and give its lineage."""
     adata = update.adata
     model = fit.dynamics()
+    evidence = fit.evidence(cohort)
     regressions = {
-        f"{kind}_{population}": fit.estimates[kind, population]._asdict() | regression.scaling._asdict()
-        for (kind, population), regression in fit.regressions.items()
+        f"{kind}_{population}": estimate._asdict() | fit.form((kind, population)).entry()
+        for (kind, population), estimate in fit.estimates.items()
     }
     parts = {
         "params": params._asdict(),
         **stored_tables(fit, model.death, tiles=params.tiles),
-        "model": {"dynamics": model.entry(), "evidence": fit.evidence(cohort).entry(), "regressions": regressions},
+        "model": {"dynamics": model.entry(), "evidence": evidence.entry(), "regressions": regressions},
     }
     lineage, stamps = _trace(key, neighborhoods, cohort, params, origin)
     rates = dict(zip(rate_columns(key), cell_rates(cohort, model, n_jobs), strict=True))
@@ -70,8 +71,7 @@ def _trace(
     adata = neighborhoods.adata
     sources = [
         *neighborhoods.count_inputs(),
-        *inputs.in_obs("flags", division_labels=params.division_key, death_labels=params.death_key),
-        *inputs.in_obs("labels", patients=params.patient_key),
+        *params.inputs(adata),
         *origin.inputs,
     ]
     if neighborhoods.lineage.id == UNKNOWN:  # no stamps vouch for these

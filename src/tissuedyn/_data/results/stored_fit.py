@@ -13,8 +13,7 @@ from tissuedyn._core.base.layout import RATE_KINDS, Layout
 from tissuedyn._core.fit import all_rates
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.one_rate import Estimate
-from tissuedyn._core.fit.samples import Settings
-from tissuedyn._core.model.basis import Scaling
+from tissuedyn._core.fit.samples import Form, Settings
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._data.read import columns
@@ -53,7 +52,7 @@ class StoredFit:
     @cached_property
     def evidence(self) -> Evidence:
         """Where the data lie, and which types show an effect."""
-        return Evidence.from_entry(self.entry["model"]["evidence"], self.layout)
+        return Evidence.from_entry(self.entry["model"]["evidence"], self.dynamics)
 
     @property
     def layout(self) -> Layout:
@@ -111,7 +110,7 @@ class StoredFit:
     def cohort(self) -> Cohort:
         """The fitted cells, of which none may be missing."""
         params = self.params
-        needed = (params.division_key, params.death_key, params.patient_key)
+        needed = (params.division_key, params.death_key, params.patient_key, *(params.adjust or ()))
         entries.require_in_obs(self.adata, self.lineage, self.key, *needed)
         cohort = cohorts.read(self.neighborhoods, self.layout, params, self.mask) if self.mask.any() else None
         if cohort is None or not self._has_all_cells(cohort):
@@ -139,14 +138,15 @@ class StoredFit:
     def resume(self, n_jobs: int | None = None) -> all_rates.Fit:
         """Set the regressions up again, at their stored estimates."""
         saved = self.entry["model"]["regressions"]
-        scalings, estimates = {}, {}
+        forms, estimates = {}, {}
         for kind in RATE_KINDS:
             for population in range(self.layout.n_modelled):
                 if f"{kind}_{population}" in saved:
                     parts = plain(saved[f"{kind}_{population}"])
-                    scalings[kind, population] = Scaling(np.array(parts.pop("center")), np.array(parts.pop("scale")))
-                    estimates[kind, population] = Estimate(np.array(parts.pop("beta")), **parts)
-        return all_rates.resume(self.cohort, self.settings, self.dynamics.extent, scalings, estimates, n_jobs)
+                    forms[kind, population] = Form.from_entry(parts)
+                    beta, *others = (parts[name] for name in Estimate._fields)
+                    estimates[kind, population] = Estimate(np.array(beta), *others)
+        return all_rates.resume(self.cohort, self.settings, self.dynamics.extent, forms, estimates, n_jobs)
 
     def analysis(self, name: str) -> Any:
         """Read the result of ``tl.<name>``, and refuse it if what it was made from has changed."""

@@ -10,8 +10,10 @@ import numpy as np
 from anndata import AnnData
 
 from tissuedyn._core.base.layout import RATE_KINDS, Layout
+from tissuedyn._core.fit.intercepts import POOLED
 from tissuedyn._core.model.death import Death
-from tissuedyn._core.model.evidence import Evidence, RateTest
+from tissuedyn._core.model.evidence import tests_entry
+from tissuedyn._core.model.verdict import RateTest
 from tissuedyn._data.store.format import as_entry, plain
 from tissuedyn._data.store.lineage import Lineage, stamps_key
 
@@ -72,18 +74,25 @@ def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
             "held": model["extent"]["held"],
         }
 
-    tests = {}
+    tests, regressions = {}, {}
     for kind, table in zip(RATE_KINDS, ("summary", "death_summary", "state_summary"), strict=True):
         for name, row in entry[table].iterrows() if table in entry else ():
-            tests[kind, layout.populations.index(name)] = RateTest(row["pvalue"], row["heldout_gain"])
+            population = layout.populations.index(name)
+            old = model["regressions"][f"{kind}_{population}"]
+            terms = np.arange(len(old["beta"]))
+            regressions[f"{kind}_{population}"] = {**old, "shift": 0.0, "terms": terms, **POOLED._asdict()}
+            n_cells, n_events = row.iloc[:2]
+            figures = row[["pvalue", "heldout_gain", "heldout_error"]]
+            tests[kind, population] = RateTest(min(n_events, n_cells - n_events), len(terms) - 1, *figures)
+    sample = {name: model["evidence"][name] for name in ("counts", "cell_type")}
     summary = entry["summary"].copy()
     summary["death_source"] = list(death.sources)
     parts = {
         "summary": summary,
         "model": {
             "dynamics": dynamics(model["dynamics"]),
-            "evidence": Evidence(**model["evidence"], tests=tests, tiles=params["tiles"]).entry(),
-            "regressions": model["regressions"],
+            "evidence": {**sample, "tests": tests_entry(tests), "tiles": params["tiles"]},
+            "regressions": regressions,
             "fingerprint": model["fingerprint"],
         },
     }

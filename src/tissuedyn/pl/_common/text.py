@@ -22,9 +22,11 @@ def signed(value: float) -> str:
     return written.replace("-", "−")
 
 
-def pvalue(value: float) -> str:
+def pvalue(value: float, *, adjusted: bool = False) -> str:
     """Write a p-value, or "not tested" for NaN."""
-    return "not tested" if np.isnan(value) else f"p = {value:.2g}"
+    if np.isnan(value):
+        return "not tested"
+    return f"adjusted p = {value:.2g}" if adjusted else f"p = {value:.2g}"
 
 
 def terms(basis: Basis, inputs: Sequence[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tissuedyn._core.inference import flux
+from tissuedyn._core.model import flux
 
 
 @pytest.mark.parametrize("n_types", [1, 2])

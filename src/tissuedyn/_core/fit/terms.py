@@ -1,0 +1,34 @@
+"""Which terms a rate's events can carry."""
+
+import numpy as np
+
+from tissuedyn._core.model.basis import Basis
+from tissuedyn._core.model.verdict import EVENTS_PER_TERM, FEWEST_TERMS
+
+_MOST_TERMS = 100  # beyond the linear ones; the time grows with their square, and the penalty leaves little of them
+
+
+def affordable_terms(basis: Basis, own: int, spread: np.ndarray, n_events: int) -> np.ndarray:
+    """Choose terms for so many events, and give their positions in the basis.
+
+    First come the cell's `own` count and its square, then the other counts in the order of their `spread`. Higher
+    terms follow in whole sets: by degree, and within it those that hold the own count before the rest.
+    """
+    n_left = max(n_events // EVENTS_PER_TERM, FEWEST_TERMS)
+    degrees, own_powers = basis.term_degrees, basis.powers_of(own)
+    chosen = (own_powers == degrees) & (degrees <= 2)
+    n_left -= int(chosen[1:].sum())
+    if basis.degree > 0:
+        others = 1 + np.argsort(-spread, kind="stable")
+        others = others[others != 1 + own][:n_left]
+        chosen[others] = True
+        n_left -= len(others)
+    n_left = min(n_left, _MOST_TERMS)
+    for degree in range(2, basis.degree + 1):
+        for with_own in (True, False):
+            wanted = (degrees == degree) & ((own_powers > 0) == with_own) & ~chosen
+            n_left -= int(wanted.sum())
+            if n_left < 0:
+                return np.flatnonzero(chosen)
+            chosen |= wanted
+    return np.flatnonzero(chosen)
