@@ -17,6 +17,7 @@ from tissuedyn._core.model.evidence import LabelFaults
 from tissuedyn._core.space.outlines import enclose
 from tissuedyn._data import checks
 from tissuedyn._data.read import adjusters, columns
+from tissuedyn._data.read.patients import find_patient_key
 from tissuedyn._data.results.label_faults import label_faults
 from tissuedyn._data.results.labels import require_valid_labels
 from tissuedyn._data.results.neighborhoods import Neighborhoods
@@ -98,6 +99,10 @@ def for_new_fit(
 ) -> tuple[Neighborhoods, Cohort, Params]:
     """Check the options of ``tl.fit`` and gather its cells; tiles stand in for patients where those are too few."""
     neighborhoods = Neighborhoods.read(adata, neighborhood_key)
+    if patient_key is None:
+        patient_key = find_patient_key(
+            adata, neighborhoods.image, neighborhoods.params.library_key, neighborhoods.positions
+        )
     layout = choose_layout(neighborhoods, cell_types, covariates, use_states=use_states)
     params = Params(
         neighborhood_key,
