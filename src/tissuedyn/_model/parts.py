@@ -8,6 +8,7 @@ import pandas as pd
 
 from tissuedyn._core.base.layout import Layout
 from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.verdict import RateTest, Verdict
 from tissuedyn._data import checks
@@ -42,6 +43,11 @@ def colors_of(model: "Model") -> Mapping[str, str]:
 def is_fitted(model: "Model") -> bool:
     """Tell a model that has seen data from one that was written down."""
     return model._evidence is not None
+
+
+def coverage_of(model: "Model") -> Coverage | None:
+    """Tabulate where a model has data; None for a written one, which is taken at its word."""
+    return None if model._evidence is None else Coverage.of(model._dynamics, model._evidence)
 
 
 def unit_of(model: "Model") -> str:

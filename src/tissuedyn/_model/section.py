@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from tissuedyn._core.base.scales import log_counts, raw_counts
+from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.support import NEAR, are_covered
+from tissuedyn._core.model.support import NEAR
 from tissuedyn._data import checks
 from tissuedyn._data.results.fixed_points import read_points
 from tissuedyn._model.model import Model
+from tissuedyn._model.parts import coverage_of
 
 ONE_CELL = 1
 """One cell in log2 units. Each cell counts itself, so no data lie below."""
@@ -90,34 +92,32 @@ class Section:
         """Compute each axis's net growth, by this model or by another with the same types held."""
         return (dynamics or self.dynamics).growth(self.counts(points), member)[:, self.order].reshape(points.shape)
 
-    @cached_property
-    def _sample(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The sampled cells' counts of the shown types, their own types, and which lie near the held densities."""
-        evidence = self.model._evidence
-        if evidence is None:
-            return np.zeros((0, len(self.names))), np.zeros(0, int), np.zeros(0, bool)
-        gaps = np.abs(log_counts(evidence.counts) - log_counts(self.dynamics.held))  # NaN for the shown types
-        return evidence.counts[:, self.types], evidence.cell_type, ~(gaps > NEAR).any(axis=1)
-
     def cells(self) -> np.ndarray:
         """Place the sampled cells of the shown types that lie near the section."""
-        counts, cell_type, is_near = self._sample
-        return log_counts(counts[np.isin(cell_type, self.types) & is_near])
+        evidence = self.model._evidence
+        if evidence is None:
+            return np.zeros((0, len(self.names)))
+        positions = log_counts(evidence.counts)
+        gaps = np.abs(positions - log_counts(self.dynamics.held))  # NaN for the shown types
+        is_shown = np.isin(evidence.cell_type, self.types) & ~(gaps > NEAR).any(axis=1)
+        return positions[is_shown][:, self.types]
+
+    @cached_property
+    def _coverage(self) -> Coverage | None:
+        return coverage_of(self.model)
 
     def covered(self, points: np.ndarray, axis: int) -> np.ndarray:
         """Tell where an axis's type has cells nearby. Each counts itself, so the nearest have at least one."""
-        if not self.has_data:
+        if self._coverage is None:
             return np.ones(points.shape[:-1], bool)
-        counts, cell_type, is_near = self._sample
-        of_type = cell_type == self.types[axis]
-        compositions = raw_counts(points.reshape(-1, len(self.names)))
-        compositions[:, axis] = np.maximum(compositions[:, axis], 1)
-        return are_covered(compositions, counts[of_type & is_near], of_type.sum()).reshape(points.shape[:-1])
+        seen = self._coverage.by_type(self.dynamics.with_held(self.counts(points)))
+        return seen[:, self.order[axis]].reshape(points.shape[:-1])
 
     def backed(self, points: np.ndarray) -> np.ndarray:
-        """Tell where every type that is present has cells nearby."""
-        covered = np.stack([self.covered(points, axis) for axis in range(len(self.names))], axis=-1)
-        return (covered | (points < ONE_CELL)).all(axis=-1) & covered.any(axis=-1)
+        """Tell which points lie in the data, as a forecast that passes them does."""
+        if self._coverage is None:
+            return np.ones(points.shape[:-1], bool)
+        return self._coverage.in_data(self.dynamics.with_held(self.counts(points))).reshape(points.shape[:-1])
 
     def observed(self, points: np.ndarray, axis: int) -> np.ndarray:
         """Tell at which points the data show an axis's growth."""
