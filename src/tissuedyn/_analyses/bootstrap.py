@@ -11,10 +11,12 @@ from tissuedyn._core.base.scales import raw_counts
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.inference import resampling
 from tissuedyn._core.inference.forecasts import MeanForecast, forecast_names
+from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.support import find_points
 from tissuedyn._data import checks
 from tissuedyn._data.results.fit_tables import coefficient_tables, table_name
+from tissuedyn._data.results.leaving import SHARE_IN_DATA
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.names import frame
 
@@ -72,6 +74,8 @@ def bootstrap(
     rows = every_combination(time=times, cell_type=forecast_names(model))
     forecasts = raw_counts(forecast(refits.models, n_jobs, progress))
     result["forecast"] = with_interval(rows, raw_counts(forecast([model])), forecasts)
+    shares = forecast.share_in_data(Coverage.of(model, stored.evidence))
+    result["forecast"][SHARE_IN_DATA] = shares.repeat(len(forecast_names(model)))
 
     params = {"n_resamples": n_resamples, "n_failed": refits.n_failed, "unit": unit, "n_units": n_units, "level": level}
     return {"params": params, **result, "dynamics": models.entry()}

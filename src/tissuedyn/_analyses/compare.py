@@ -16,10 +16,12 @@ from tissuedyn._core.inference import comparison, resampling
 from tissuedyn._core.inference.classification import wins
 from tissuedyn._core.inference.comparison import Stratum
 from tissuedyn._core.inference.forecasts import MeanForecast, forecast_names
+from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.simulate.batches import Run
 from tissuedyn._core.simulate.streams import new_streams
 from tissuedyn._data.results.fit_tables import coefficient_tables
 from tissuedyn._data.results.groups import Design
+from tissuedyn._data.results.leaving import SHARE_IN_DATA
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.format import holds
 from tissuedyn._model.caveats import Caveat, caveats_of, of_group
@@ -86,6 +88,8 @@ class Comparison:
         bands = [resampling.interval(resampled[i], _LEVEL, len(own)) for i, own in enumerate(stratum.members)]
         lower, upper = raw_counts(np.stack(bands, axis=1)).reshape(2, -1)
         estimate = raw_counts(forecast([fit.dynamics() for fit in fits])).ravel()
+        coverages = [Coverage.of(fit.dynamics(), fit.evidence(own)) for fit, own in zip(fits, cohorts, strict=True)]
+        shares = [forecast.share_in_data(coverage) for coverage in coverages]
         fpr, tpr, _ = roc_curve(np.repeat([0, 1], self.n_resamples), finals.ravel())
 
         summary = {
@@ -97,9 +101,11 @@ class Comparison:
             "resampled_fits_mannwhitney": mannwhitneyu(*finals).pvalue,
         }
         rows = every_combination(group=names, time=self.times, cell_type=forecast_of)
+        rows = rows.assign(estimate=estimate, lower=lower, upper=upper)
+        rows[SHARE_IN_DATA] = np.repeat(shares, len(forecast_of))
         tables = {
             "summary": pd.DataFrame([summary]),
-            "forecast": rows.assign(estimate=estimate, lower=lower, upper=upper),
+            "forecast": rows,
             "null": pd.DataFrame({"difference": permuted}),
             "resampled": pd.DataFrame({"group": np.repeat(names, self.n_resamples), "value": finals.ravel()}),
             "roc": pd.DataFrame({"fpr": fpr, "tpr": tpr}),

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from tissuedyn._core.base.scales import log_counts, raw_counts
-from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model import fixed_points, leaving
+from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.integration import integrate
 from tissuedyn._data import checks
 from tissuedyn._data.read.columns import per_patient
 from tissuedyn._data.results.fixed_points import UNSETTLED, point_names, read_points
 from tissuedyn._data.results.groups import patient_compositions
+from tissuedyn._data.results.leaving import IN_DATA
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.names import escape, frame, text_index
 from tissuedyn._model.model import Model, model_of
@@ -31,6 +33,12 @@ def follow(model: Model, initial: np.ndarray, names: Sequence[str]) -> tuple[pd.
     supported = np.append(table["supported"], False)
     fates = {"point": point, "attractor": pd.Categorical(attractors[point]), "supported": supported[point]}
     return table, pd.DataFrame(fates, text_index(names))
+
+
+def stay_in_data(coverage: Coverage, initial: np.ndarray, points: pd.DataFrame, point: np.ndarray) -> np.ndarray:
+    """Tell which starts stay in the data on the way to their `point`, a row of `points` or -1."""
+    ends = read_points(points, coverage.model.cell_types).counts
+    return leaving.until_settled(coverage, initial, np.vstack((ends, np.full(initial.shape[1], np.nan)))[point])
 
 
 def densities_in_data(stored: StoredFit, cell_type: str) -> list[float]:
@@ -59,6 +67,8 @@ def patient_table(stored: StoredFit, columns: list[str], n_steps: int) -> tuple[
     counted = stored.neighborhoods.layout.types
     initial = densities[np.ix_(kept, [counted.index(name) for name in model.cell_types])]
     table = _forecast_table(model, initial, np.array(stored.patients.names, object)[kept].tolist(), n_steps)
+    coverage = Coverage.of(stored.dynamics, stored.evidence)
+    table[IN_DATA] = leaving.from_starts(coverage, initial, np.array([0, n_steps]))[:, -1]
     table.insert(0, "n_images", n_images[kept])
     for values in clinical:
         name = escape(values.name)

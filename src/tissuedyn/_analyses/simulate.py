@@ -1,6 +1,8 @@
 """Run a model from its starts, well mixed or cell by cell, and wrap the result."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ from anndata import AnnData
 
 from tissuedyn._analyses.sites import lay_out
 from tissuedyn._analyses.starts import Starts
+from tissuedyn._core.model import leaving
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.integration import MAX_DENSITY
 from tissuedyn._core.simulate.batches import Run
@@ -20,7 +23,7 @@ from tissuedyn._data import checks
 from tissuedyn._data.results import simulations
 from tissuedyn._data.results.simulations import Provenance
 from tissuedyn._data.store.lineage import seeded
-from tissuedyn._model.parts import is_fitted
+from tissuedyn._model.parts import coverage_of, is_fitted
 
 _CHECKED_TIMES = 20  # along each trajectory, at which a written model's rates are checked
 
@@ -36,7 +39,12 @@ def well_mixed(starts: Starts, n_steps: int, save_every: int, changes: list[Chan
             model.check_rates(model.populations(counts.reshape(-1, n_types)), model.outputs(layout.n_modelled))
 
     check_rates(starts.densities)
-    totals, stopped = run_ode(model, starts.densities, times, changes)
+    checked = _checked_times(starts, times, changes, len(starts.names))
+    totals, stopped = run_ode(model, starts.densities, checked, changes)
+    in_data = leaving.so_far_in_ode(coverage_of(starts.model), totals)
+    if len(checked) > len(times):
+        is_saved = np.isin(checked, times)
+        totals, in_data = totals[:, is_saved], in_data[:, is_saved]
     check_rates(totals[np.isinf(stopped), :: max(1, len(times) // _CHECKED_TIMES)])
 
     states = np.empty((*totals.shape[:2], 0))
@@ -47,7 +55,16 @@ def well_mixed(starts: Starts, n_steps: int, save_every: int, changes: list[Chan
         has_ended = times >= stopped[:, None]
         totals[has_ended] = states[has_ended] = np.nan
     provenance = starts.provenance("sim.ode", n_steps=n_steps, interventions=_described(changes, model))
-    return simulations.compositions(model, totals, states, times, starts.names, provenance)
+    return simulations.compositions(model, totals, states, in_data, times, starts.names, provenance)
+
+
+def _checked_times(starts: Starts, times: np.ndarray, changes: list[Change], n_trajectories: int) -> np.ndarray:
+    """List the times at which trajectories are compared with the data: the saved ones, and some between."""
+    if not is_fitted(starts.model):
+        return times
+    # A change moves a trajectory furthest just as it ends.
+    with_changes = np.union1d(times, np.array([change.stop for change in changes], int))
+    return leaving.checked_times(with_changes, n_trajectories * len(starts.dynamics.layout.populations))
 
 
 def _report_runaways(model: Dynamics, totals: np.ndarray, stopped: np.ndarray) -> None:
@@ -79,17 +96,28 @@ class Plan(NamedTuple):
         """Compute the result of ``sim.population``."""
         run, provenance = self._set_up("sim.population", rng, n_jobs, progress)
         layout = run.model.layout
-        discs = np.repeat(discs_per_tissue(run.sites.outlines, run.radius), run.n_replicates)
-        densities = np.concatenate(run.in_batches(_censuses)) / discs[:, None, None]
+        checking, is_saved = self._checking(run)
+        densities = _densities(run, np.concatenate(checking.in_batches(_censuses)))
+        in_data = leaving.so_far(coverage_of(self.starts.model), densities @ layout.membership)[:, is_saved]
+        densities = densities[:, is_saved]
         totals = densities @ layout.membership[:, run.model.free]
         states = densities[..., layout.stateful]
-        return simulations.compositions(run.model, totals, states, run.times, self.starts.names, provenance)
+        return simulations.compositions(run.model, totals, states, in_data, run.times, self.starts.names, provenance)
 
     def cells(self, rng: checks.Seed, n_jobs: int | None, progress: str | None) -> AnnData:
         """Compute the result of ``sim.tissue``."""
         run, provenance = self._set_up("sim.tissue", rng, n_jobs, progress)
-        batches, times = zip(*run.in_batches(_frames), strict=True)
-        return simulations.frames(run, Cells.join(batches), np.concatenate(times), self.starts.names, provenance)
+        checking, is_saved = self._checking(run)
+        batches, times, censuses = zip(*checking.in_batches(partial(_frames, is_saved=is_saved)), strict=True)
+        totals = _densities(run, np.concatenate(censuses)) @ run.model.layout.membership
+        in_data = leaving.so_far(coverage_of(self.starts.model), totals)[:, is_saved]
+        cells, time = Cells.join(batches), np.concatenate(times)
+        return simulations.frames(run, cells, time, in_data, self.starts.names, provenance)
+
+    def _checking(self, run: Run) -> tuple[Run, np.ndarray]:
+        """Make a run stop at the checked times, and tell which of those are saved."""
+        checked = _checked_times(self.starts, run.times, self.changes, len(run.streams))
+        return replace(run, times=checked), np.isin(checked, run.times)
 
     def _set_up(self, step: str, rng: checks.Seed, n_jobs: int | None, progress: str | None) -> tuple[Run, Provenance]:
         checks.require_option(self.border, ("conserve", "absorb"), "border")
@@ -131,21 +159,30 @@ class Plan(NamedTuple):
         return run, self.starts.provenance(step, seed, **settings)
 
 
+def _densities(run: Run, censuses: np.ndarray) -> np.ndarray:
+    """Turn the censuses of all trajectories into cells per neighbourhood."""
+    discs = np.repeat(discs_per_tissue(run.sites.outlines, run.radius), run.n_replicates)
+    return censuses / discs[:, None, None]
+
+
 def _censuses(run: Run, trajectories: np.ndarray) -> np.ndarray:
     """Count some trajectories' cells: trajectories by saved times by populations."""
     tissues, _ = run.start(trajectories)
     return np.stack([tissues.census() for _ in run.saved(tissues)], axis=1)
 
 
-def _frames(run: Run, trajectories: np.ndarray) -> tuple[Cells, np.ndarray]:
-    """Gather some trajectories' cells at every saved time, and give each cell its time's position."""
+def _frames(run: Run, trajectories: np.ndarray, is_saved: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray]:
+    """Gather some trajectories' cells at the saved times, each cell's position among those, and all censuses."""
     tissues, bystanders = run.start(trajectories)
-    frames, sizes = [], []
-    for _ in run.saved(tissues):
+    frames, sizes, censuses = [], [], []
+    for position in run.saved(tissues):
+        censuses.append(tissues.census())
+        if not is_saved[position]:
+            continue
         frames.append(Cells.join([tissues.cells, bystanders]))
         sizes.append(len(frames[-1].xy))
         simulations.check_size(sum(sizes) * len(run.streams) / len(trajectories), 1)  # scaled up to the whole run
     cells = Cells.join(frames)
     order = np.argsort(cells.tissue, kind="stable")
     cells.tissue[:] += trajectories[0]
-    return cells.take(order), np.repeat(np.arange(len(sizes)), sizes)[order]
+    return cells.take(order), np.repeat(np.arange(len(sizes)), sizes)[order], np.stack(censuses, axis=1)

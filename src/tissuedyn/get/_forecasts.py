@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from tissuedyn._data.read import columns
 from tissuedyn._data.read.containers import Data
-from tissuedyn._data.results import simulated
+from tissuedyn._data.results import leaving, simulated
 from tissuedyn._data.results.fixed_points import held_densities
 from tissuedyn._data.store.names import with_own_labels
 from tissuedyn._model.caveats import with_caveats
@@ -62,7 +62,8 @@ def fates(
 
     Returns
     -------
-    By default a row per ``image``, with its ``point``, ``attractor`` and whether that is ``supported``.
+    By default a row per ``image``, with its ``point``, ``attractor``, whether that is ``supported``, and whether
+    the way there stays ``in_data``.
 
     Examples
     --------
@@ -143,12 +144,12 @@ def trajectories(simulation: AnnData) -> pd.DataFrame:
     Returns
     -------
     A row per ``trajectory``, ``time`` and ``cell_type`` (or state), with the ``image``, the ``replicate``, the
-    ``density`` in cells per neighbourhood, and the model's ``caveats``.
+    ``density`` in cells per neighbourhood, whether the trajectory is still ``in_data``, and the ``caveats``.
 
     Examples
     --------
     >>> td.get.trajectories(td.sim.ode(adata, n_steps=10)).columns.tolist()
-    ['trajectory', 'image', 'replicate', 'time', 'cell_type', 'density', 'caveats']
+    ['trajectory', 'image', 'replicate', 'time', 'cell_type', 'density', 'in_data', 'caveats']
     """
     names, densities = simulated.densities(simulation, "simulation")
     table = pd.DataFrame(
@@ -159,6 +160,8 @@ def trajectories(simulation: AnnData) -> pd.DataFrame:
     )
     table["cell_type"] = columns.Labels(np.tile(np.arange(len(names)), len(densities)), names).categorical()
     table["density"] = densities.ravel()
+    if leaving.IN_DATA in simulation.obs.columns:
+        table[leaving.IN_DATA] = leaving.in_data(simulation.obs).repeat(len(names))
     remarks, alerts = simulated.caveats(simulation)
     table["caveats"] = columns.Labels(np.zeros(len(table), np.int8), [" ".join(alerts + remarks)]).categorical()
     table.attrs["caveats"] = alerts + remarks

@@ -46,6 +46,9 @@ def ode(
     type, in cells per neighbourhood. States are in ``obsm["states"]``. A trajectory that passes a million cells
     per neighbourhood is NaN from then on, with a warning. :func:`tissuedyn.get.trajectories` gives it as a table.
 
+    ``obs["in_data"]`` is true until a trajectory first reaches a composition near which too few cells were fitted.
+    All that follows is extrapolation, so it then stays false. For a written model it is always true.
+
     Examples
     --------
     >>> forecast = td.sim.ode(adata, n_steps=1000)

@@ -51,7 +51,8 @@ def population(
 
     Returns
     -------
-    Mean cells per neighbourhood, laid out as by :func:`ode`, with ``obs["replicate"]``.
+    Mean cells per neighbourhood, laid out as by :func:`ode`, with ``obs["replicate"]``. ``obs["in_data"]``
+    judges each tissue's mean composition, not the neighbourhoods of its cells.
 
     Examples
     --------

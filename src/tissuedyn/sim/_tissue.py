@@ -62,7 +62,7 @@ def tissue(
     A row per cell and saved time, with ``obsm["spatial"]`` in um, and in ``obs``: ``time``, ``cell_type``,
     ``state``, ``trajectory``, ``image``, ``replicate``, ``frame`` (one per trajectory and time: squidpy's
     `library_key`), and ``cell_id`` and ``parent_id`` within a trajectory. A cell of the data has its row number
-    as its id, and the parent -1.
+    as its id, and the parent -1. ``in_data`` is the same for all cells of a frame, as in :func:`population`.
 
     Examples
     --------

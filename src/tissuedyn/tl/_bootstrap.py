@@ -71,6 +71,7 @@ def bootstrap(
         ``frequency`` of resamples that have such a point within a factor of four.
     ``forecast``
         By ``time`` and ``cell_type`` (or state): the mean density, on the log scale, of up to 1,000 images.
+        ``share_in_data`` is the share of them whose forecast has not yet left the data.
 
     :func:`tissuedyn.get.bootstrap` reads the result.
 

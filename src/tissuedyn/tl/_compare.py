@@ -78,7 +78,8 @@ def compare(
         Each ``group``'s ``key``.
     ``forecast``
         By ``group``, ``time`` and ``cell_type`` (or state): the images' mean density, averaged on the log scale,
-        as ``estimate`` with a 95% band ``lower`` to ``upper``.
+        as ``estimate`` with a 95% band ``lower`` to ``upper``. ``share_in_data`` is the share of the images whose
+        forecast has not yet left that group's data.
     ``null``
         The ``difference`` in each permutation.
     ``resampled``, ``roc``

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 
-from tissuedyn._analyses.fates import follow
+from tissuedyn._analyses.fates import follow, stay_in_data
+from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._data.read.columns import Labels
 from tissuedyn._data.read.containers import Data, writable
+from tissuedyn._data.results.leaving import IN_DATA
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.names import frame
 from tissuedyn._model.model import model_of
+from tissuedyn._model.parts import dynamics_of
 from tissuedyn.tl._docs import analysis_docs
 
 
@@ -35,6 +38,7 @@ def fates(
     Writes ``obs[f"{key}_fate"]``, and ``uns[key]["fates"]`` with the tables ``fixed_points``, ``compositions``
     (a row per image) and ``images``. The last has the ``point``'s row, its name as ``attractor``, and whether
     it is ``supported``. An image that cycles or runs away has the point -1 and the attractor ``"none"``.
+    ``in_data`` says whether the image stays in the data all the way, or for 1,000 steps if it does not settle.
 
     :func:`tissuedyn.get.fates` reads the result.
 
@@ -50,6 +54,8 @@ def fates(
     names = counted.images.index[stored.images].tolist()
     initial = stored.compositions(model.cell_types)
     points, images = follow(model, initial, names)
+    coverage = Coverage.of(dynamics_of(model), stored.evidence)
+    images[IN_DATA] = stay_in_data(coverage, initial, points, images["point"].to_numpy())
     result = {
         "held": {"types": list(model.held), "densities": list(model.held.values())},
         "fixed_points": points,

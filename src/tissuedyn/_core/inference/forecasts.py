@@ -6,6 +6,8 @@ import numpy as np
 
 from tissuedyn._core.base.parallel import chunks, distributed
 from tissuedyn._core.base.scales import log_counts
+from tissuedyn._core.model import leaving
+from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.integration import forecast
 from tissuedyn._core.simulate.batches import Run
@@ -39,6 +41,13 @@ class MeanForecast:
         tasks = [models[part] for part in chunks(len(models), models_per_task)]
         return np.concatenate(distributed(MeanForecast._batch, self, tasks, n_jobs=n_jobs, progress=progress))
 
+    def share_in_data(self, coverage: Coverage) -> np.ndarray:
+        """Compute, for each time, the share of the starts whose forecast by a model has not left its data."""
+        if self.run is None:
+            return leaving.from_starts(coverage, self.initial, self.times).mean(axis=0)
+        densities = _densities(replace(self.run, model=coverage.model, times=self.times))
+        return leaving.so_far(coverage, densities.swapaxes(0, 1) @ coverage.model.layout.membership).mean(axis=0)
+
     def _batch(self, models: list[Dynamics]) -> np.ndarray:
         if self.run is not None:
             return np.array([_in_space(replace(self.run, model=model, times=self.times)) for model in models])
@@ -51,10 +60,14 @@ class MeanForecast:
         return log_counts(counts).mean(axis=1)
 
 
-def _in_space(run: Run) -> np.ndarray:
-    layout = run.model.layout
+def _densities(run: Run) -> np.ndarray:
+    """Simulate every tissue: times by tissues by populations, in cells per neighbourhood."""
     tissues, _ = run.start(np.arange(len(run.streams)))
     discs = discs_per_tissue(tissues.outlines, run.radius)
-    counts = np.array([tissues.census() for _ in run.saved(tissues)]) / discs[:, None]
+    return np.array([tissues.census() for _ in run.saved(tissues)]) / discs[:, None]
+
+
+def _in_space(run: Run) -> np.ndarray:
+    layout, counts = run.model.layout, _densities(run)
     totals = counts @ layout.membership[:, run.model.free]
     return log_counts(np.concatenate((totals, counts[..., layout.stateful]), axis=2)).mean(axis=1)

@@ -13,7 +13,7 @@ from tissuedyn._core.space import neighborhoods
 from tissuedyn._core.space.outlines import Outlines
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns
-from tissuedyn._data.results import palettes
+from tissuedyn._data.results import leaving, palettes
 from tissuedyn._data.results.simulations import KEY
 from tissuedyn._data.store.entries import stored
 from tissuedyn._data.store.format import kind_of
@@ -25,10 +25,24 @@ def kind(adata: AnnData) -> str | None:
     return kind_of(getattr(adata, "uns", {}).get(KEY))
 
 
-def caveats(adata: AnnData) -> tuple[list[str], list[str]]:
-    """Give the remarks and the alerts that a simulation has from its model."""
+def caveats(adata: AnnData, step_length: float = 1, unit: str = "step") -> tuple[list[str], list[str]]:
+    """Give a simulation's remarks and alerts. That on leaving the data is about the rows at hand, in any `unit`."""
     found = stored(adata, KEY, str(kind(adata)))[0].get("caveats", {})
-    return list(found.get("remarks", ())), list(found.get("alerts", ()))
+    alerts = list(found.get("alerts", ()))
+    if leaving.IN_DATA in adata.obs.columns and adata.n_obs:
+        alerts = [text for text in alerts if not leaving.is_alert(text)] + _leaving_alerts(adata, step_length, unit)
+    return list(found.get("remarks", ())), alerts
+
+
+def _leaving_alerts(adata: AnnData, step_length: float, unit: str) -> list[str]:
+    time, trajectory = columns.column(adata, "time"), columns.column(adata, "trajectory")
+    outside = ~leaving.in_data(adata.obs)
+    if not outside.any():
+        return []
+    left_at = np.sort(time[outside].groupby(trajectory[outside].to_numpy()).min().to_numpy())
+    n_forecasts = trajectory.nunique()
+    shares = 1 - np.arange(1, len(left_at) + 1) / n_forecasts
+    return leaving.alerts(left_at * step_length, shares, n_forecasts, unit)
 
 
 def _open(adata: AnnData, wanted: str, name: str, makers: str) -> Mapping[str, Any]:
@@ -52,6 +66,7 @@ class Paths(NamedTuple):
 
     times: np.ndarray
     densities: np.ndarray  # trajectories by times by names; NaN where a trajectory has ended
+    in_data: np.ndarray  # trajectories by times
     names: list[str]
     colors: dict[str, str]  # per type
 
@@ -64,12 +79,15 @@ class Paths(NamedTuple):
         trajectory, distinct = pd.factorize(columns.column(adata, "trajectory"), sort=True)
         by_trajectory = np.full((len(distinct), len(times), len(names)), np.nan)
         by_trajectory[trajectory, time] = by_row
+        in_data = np.ones(by_trajectory.shape[:2], bool)
+        in_data[trajectory, time] = leaving.in_data(adata.obs)
+        in_data = np.logical_and.accumulate(in_data, axis=1)  # for the rows that a subset lacks
         given = list(adata.uns.get("cell_type_colors", ()))
         if len(given) != len(types):  # the types were subset, and colours match by position
             default = palettes.default_colors(types)
             given = [default[name] for name in types]
         colors = dict(zip(types, given, strict=True))
-        return cls(times, by_trajectory, names, colors)
+        return cls(times, by_trajectory, in_data, names, colors)
 
     def of(self, names: list[str] | tuple[str, ...]) -> np.ndarray:
         """Select types or states."""

@@ -13,6 +13,7 @@ from tissuedyn._core.simulate.batches import Run
 from tissuedyn._core.simulate.cells import Cells
 from tissuedyn._data import checks
 from tissuedyn._data.read.columns import Labels
+from tissuedyn._data.results import leaving
 from tissuedyn._data.store.format import as_entry
 from tissuedyn._data.store.lineage import Lineage
 from tissuedyn._data.store.names import frame, text_index
@@ -27,6 +28,10 @@ class Provenance(NamedTuple):
     remarks: list[str]  # the model's caveats
     alerts: list[str]
     lineage: Lineage
+
+    def with_leaving(self, times: np.ndarray, in_data: np.ndarray) -> "Provenance":
+        """Add the alert for trajectories by times that leave the data, if any do."""
+        return self._replace(alerts=self.alerts + leaving.alerts(times, in_data.mean(axis=0), len(in_data)))
 
 
 def saved_times(n_steps: int, save_every: int, rows_per_time: float, n_columns: int) -> np.ndarray:
@@ -86,14 +91,16 @@ def compositions(
     model: Dynamics,
     totals: np.ndarray,
     states: np.ndarray,
+    in_data: np.ndarray,
     times: np.ndarray,
     images: Sequence[str],
     provenance: Provenance,
 ) -> AnnData:
-    """Wrap trajectories by times by the free types, and the same for the states."""
+    """Wrap trajectories by times by the free types, the same for the states, and whether they are in the data."""
     n_rows = len(totals) * len(times)
     origins = _origins(np.arange(len(totals)), images, len(totals) // len(images))
     obs = {"time": np.tile(times, len(totals))} | {name: own.repeat(len(times)) for name, own in origins.items()}
+    obs[leaving.IN_DATA] = in_data.ravel()
     adata = AnnData(
         totals.reshape(n_rows, -1),
         pd.DataFrame(obs, _row_names(n_rows), copy=False),
@@ -101,11 +108,16 @@ def compositions(
     )
     if model.layout.state_names:
         adata.obsm["states"] = frame(states.reshape(n_rows, -1), model.layout.state_names, adata.obs_names)
-    return _describe(adata, "compositions", provenance, model.cell_types)
+    return _describe(adata, "compositions", provenance.with_leaving(times, in_data), model.cell_types)
 
 
-def frames(run: Run, cells: Cells, time: np.ndarray, images: Sequence[str], provenance: Provenance) -> AnnData:
-    """Wrap the cells of all saved times; `time` gives each cell its position in the run's times."""
+def frames(
+    run: Run, cells: Cells, time: np.ndarray, in_data: np.ndarray, images: Sequence[str], provenance: Provenance
+) -> AnnData:
+    """Wrap the cells of all saved times; `time` gives each cell its position in the run's times.
+
+    `in_data` is trajectories by times.
+    """
     layout, times, n_replicates = run.sites.layout, run.times, run.n_replicates
     names = [f"{image}_{replicate}_{t}" for image in images for replicate in range(n_replicates) for t in times]
     obs = {
@@ -115,11 +127,12 @@ def frames(run: Run, cells: Cells, time: np.ndarray, images: Sequence[str], prov
         "frame": Labels(cells.tissue * len(times) + time, names).categorical().remove_unused_categories(),
         "cell_id": cells.identity,
         "parent_id": cells.parent,
+        leaving.IN_DATA: in_data[cells.tissue, time],
     }
     return _describe(
         AnnData(obs=pd.DataFrame(obs, _row_names(len(time)), copy=False), obsm={"spatial": cells.xy}),
         "cells",
-        provenance,
+        provenance.with_leaving(times, in_data),
         layout.types,
         radius=run.radius,
         times=times,
