@@ -25,8 +25,9 @@ def bootstrap(
 ) -> Axes:
     """Draw the cohort's mean forecast with the bands of :func:`tissuedyn.tl.bootstrap`.
 
-    A forecast is dotted if its type shows no neighbourhood effect, or fails in held-out patients. The other
-    intervals appear in :func:`phase_portrait`, :func:`coefficients` and :func:`fixed_points`.
+    A forecast is dotted if its type shows no neighbourhood effect, or fails in held-out patients. It is pale once
+    most images' forecasts have left the data. The other intervals
+    appear in :func:`phase_portrait`, :func:`coefficients` and :func:`fixed_points`.
 
     Parameters
     ----------
@@ -59,10 +60,11 @@ def bootstrap(
         entries = []
         for name in names:
             look = {"color": source.colors[name], "linestyle": _linestyle(source, name), "label": name}
-            entries.append(forecasts.draw(ax, table[table["cell_type"] == name], hours_per_step, **look))
+            entries += forecasts.draw(ax, table[table["cell_type"] == name], hours_per_step, **look)
         forecasts.time_axes(ax, hours_per_step)
-        legend(ax, entries)
+        legend(ax, forecasts.in_order(entries))
         remarks, alerts = bootstrap_notes(source)
+        alerts += forecasts.leaving_alerts(table[table["cell_type"] == names[0]], hours_per_step)
         notes(ax, [forecasts.MEAN_REMARK, *remarks, *held_remarks(model.held)], alerts, source.caveats())
     return ax
 

@@ -47,7 +47,8 @@ def compare(
         One or several of
 
         ``"forecast"``
-            The target's forecast under each group's model, with bands and the permutation p-value.
+            The target's forecast under each group's model, with bands and the permutation p-value. It is pale
+            once most images' forecasts have left that group's data.
         ``"null"``
             The observed difference among those of permuted groups.
         ``"roc"``
@@ -116,17 +117,19 @@ def _draw_forecast(ax: Axes, stratum: Stratum, hours_per_step: float | None) -> 
     target = stratum.params["target"]
     table = stratum["forecast"]
     entries = []
+    alerts = _no_difference_alerts(stratum)
     for group, n_patients, linestyle in zip(stratum.groups, summary[["n_first", "n_second"]], ("--", "-"), strict=True):
         forecast = table[(table["group"] == group) & (table["cell_type"] == target)]
         look = {"color": stratum.colors[group], "linestyle": linestyle, "label": f"{group} (n = {n_patients})"}
-        entries.append(forecasts.draw(ax, forecast, hours_per_step, **look))
+        entries += forecasts.draw(ax, forecast, hours_per_step, **look)
+        alerts += [f"{group}: {alert}" for alert in forecasts.leaving_alerts(forecast, hours_per_step)]
     forecasts.time_axes(ax, hours_per_step, target)
     style.label(ax, title=stratum.title(f"Forecast from the same starts, {text.pvalue(summary['pvalue'])}"))
-    legend(ax, entries, "Model of")
+    legend(ax, forecasts.in_order(entries), "Model of")
     remarks = [forecasts.MEAN_REMARK, "Bands: 95% intervals from resampling patients; p from permuting them."]
     if summary["n_failed"]:
         remarks.append(f"Failed refits: {summary['n_failed']}.")
-    notes(ax, remarks, _no_difference_alerts(stratum), group_caveats(stratum.fit, stratum.name))
+    notes(ax, remarks, alerts, group_caveats(stratum.fit, stratum.name))
 
 
 def _draw_null(ax: Axes, stratum: Stratum) -> None:

@@ -6,6 +6,7 @@ from matplotlib.collections import LineCollection
 
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results import leaving
 from tissuedyn._data.results.fixed_points import held_densities
 from tissuedyn._data.store.names import unescape
 from tissuedyn._model.caveats import caveats_of
@@ -31,6 +32,7 @@ def fates(
 ) -> Axes:
     """Draw each image at its composition, coloured by and tied to the fixed point at which it settles.
 
+    An image has a ring if it leaves the data on its way.
     For the basins themselves, use ``phase_portrait(..., color="basins")``.
 
     Parameters
@@ -72,7 +74,7 @@ def fates(
         density_axes(ax, names, top)
         legend(ax, entries)
         remarks = _remarks(held, len(types)) + unsupported_remarks(reached)
-        notes(ax, remarks, caveats=caveats_of(source.model.hold(held)))
+        notes(ax, remarks, leaving.table_alerts(result["images"], "images"), caveats_of(source.model.hold(held)))
     return ax
 
 

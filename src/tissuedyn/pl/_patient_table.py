@@ -6,6 +6,7 @@ import numpy as np
 
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
+from tissuedyn._data.results import leaving
 from tissuedyn._data.results.fixed_points import point_names, read_points
 from tissuedyn._data.store.names import escape
 from tissuedyn.pl._common import figure, style
@@ -31,6 +32,7 @@ def patient_table(
 ) -> np.ndarray:
     """Draw each patient's forecast change against their density, coloured by attractor: a panel per type.
 
+    A patient has a ring if their forecast leaves the data.
     For survival curves, pass the table itself to lifelines.
 
     Parameters
@@ -67,7 +69,8 @@ def patient_table(
             panel.autoscale_view()
             density_axes(panel, [name], density.max(axis=0) + 0.5)
             style.label(panel, y="Forecast change (doublings)")
-            notes(panel, caveats=source.caveats([name], with_remarks=panel is axes[0]))
+            alerts = leaving.table_alerts(patients, "patients") if panel is axes[0] else []
+            notes(panel, alerts=alerts, caveats=source.caveats([name], with_remarks=panel is axes[0]))
         legend(figure.top_right(axes), entries, "Patients")
     return axes
 

@@ -55,7 +55,8 @@ def phase_portrait(
         ``"basins"`` to colour each start by the point at which it settles, or a state, named
         ``"<type>: <state>"``, for its share.
     paths
-        A result of :func:`tissuedyn.sim.ode` or :func:`tissuedyn.sim.population` to lay over the portrait.
+        A result of :func:`tissuedyn.sim.ode` or :func:`tissuedyn.sim.population` to lay over the portrait. A path
+        is dashed and pale from where it leaves the data, even if it comes back.
     cells
         A result of :func:`tissuedyn.sim.tissue`: the cells of its last time are drawn at their neighbourhoods'
         compositions. Subset it for an earlier time.
@@ -80,12 +81,12 @@ def phase_portrait(
         raise ValueError("color, paths and cells need two types that change. Leave them out, or model a second type.")
     if color is not None:
         checks.require_known(color, ["basins", *plane.model.states], "options for color")
-    trajectories = None if paths is None else log_counts(Paths.read(paths, "paths").of(plane.names))
+    forecast = None if paths is None else Paths.read(paths, "paths")
     simulated = None if cells is None else overlays.SimulatedCells.read(cells, plane.names)
 
     plane, points = portrait.with_fixed_points(plane)
-    if trajectories is not None:
-        plane = plane.reaching(trajectories)
+    if forecast is not None:
+        plane = plane.reaching(log_counts(forecast.of(plane.names)))
     if simulated is not None:
         for positions in simulated.points:
             plane = plane.reaching(positions)
@@ -107,8 +108,8 @@ def phase_portrait(
             overlay_entries += overlays.basins(ax, plane, points)
         elif color is not None:
             overlays.state_share(ax, plane, color)
-        if trajectories is not None:
-            overlay_entries += overlays.paths(ax, trajectories)
+        if forecast is not None:
+            overlay_entries += overlays.paths(ax, log_counts(forecast.of(plane.names)), forecast.in_data)
         if simulated is not None:
             overlay_entries += overlays.simulated_cells(ax, plane, simulated)
         entries = portrait.draw(ax, plane, points, remarks, caveats)

@@ -15,7 +15,7 @@ from tissuedyn._data.read.containers import Data, table
 from tissuedyn._data.results.simulated import Paths, caveats
 from tissuedyn.pl._common import figure, forecasts, style, thinning
 from tissuedyn.pl._common.docs import plot_docs
-from tissuedyn.pl._common.legends import legend
+from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import notes
 from tissuedyn.pl._common.source import state_colors
 from tissuedyn.pl._portrait import overlays
@@ -24,6 +24,7 @@ from tissuedyn.pl._portrait.plane import density_axes
 _DEFAULT_BAND = 0.9
 _FEWEST_FOR_BAND = 5  # the quantiles of fewer trajectories say less than the trajectories themselves
 _MAX_TIMES = 1_000  # more than a panel has pixels across
+_OUTSIDE = {"linestyle": ":", "alpha": 0.7}  # a thin line that is only paler would pass for one inside the data
 
 
 @plot_docs
@@ -38,6 +39,9 @@ def trajectories(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw simulated densities over time, or as paths through the space of two or three types.
+
+    A trajectory is dotted, and a path dashed and pale, from where it leaves the data of a fitted model. A median is
+    pale once most trajectories have left.
 
     Parameters
     ----------
@@ -77,7 +81,9 @@ def trajectories(
     if not names:
         raise ValueError("cell_types is empty. Name at least one type or state.")
     densities = paths.of(names)
-    model_remarks, model_alerts = caveats(adata)
+    model_remarks, model_alerts = caveats(
+        adata, float(forecasts.shown_times(1, hours_per_step)), forecasts.time_unit(hours_per_step)
+    )
     alerts = _early_end_alerts(densities) + model_alerts
     if kind == "path":
         refuse_given(
@@ -86,20 +92,21 @@ def trajectories(
             band=band != _DEFAULT_BAND,
             hours_per_step=hours_per_step is not None,
         )
-        return _draw_paths(ax, names, log_counts(densities), model_remarks, alerts)
+        return _draw_paths(ax, names, log_counts(densities), paths.in_data, model_remarks, alerts)
 
     if band is not None:
         band = checks.number(band, "band", high=1, strict=True)
     steps = thinning.evenly(len(paths.times), _MAX_TIMES)
     times = forecasts.shown_times(paths.times[steps], hours_per_step)
     looks = _looks(paths, names)
+    densities, in_data = densities[:, steps], paths.in_data[:, steps]
     with figure.panel(ax) as ax:
         if band is None or len(densities) < _FEWEST_FOR_BAND:
-            entries, remarks = _draw_lines(ax, times, densities[:, steps], looks)
+            entries, remarks = _draw_lines(ax, times, densities, in_data, looks)
         else:
-            entries, remarks = _draw_bands(ax, times, densities[:, steps], looks, band)
+            entries, remarks = _draw_bands(ax, times, densities, in_data, looks, band)
         forecasts.time_axes(ax, hours_per_step)
-        legend(ax, entries)
+        legend(ax, forecasts.in_order(entries))
         notes(ax, remarks + model_remarks, alerts)
     return ax
 
@@ -124,31 +131,34 @@ def _looks(paths: Paths, names: list[str]) -> list[dict[str, Any]]:
 
 
 def _draw_lines(
-    ax: Axes, times: np.ndarray, densities: np.ndarray, looks: list[dict[str, Any]]
+    ax: Axes, times: np.ndarray, densities: np.ndarray, in_data: np.ndarray, looks: list[dict[str, Any]]
 ) -> tuple[list[Artist], list[str]]:
     """Draw each line of trajectories by times by names, and return the legend's entries and the remarks."""
-    shown = densities[thinning.at_random(len(densities), thinning.MAX_TRAJECTORIES)]
+    rows = thinning.at_random(len(densities), thinning.MAX_TRAJECTORIES)
+    shown, in_data = densities[rows], in_data[rows]
     linewidth = 1.8 if len(shown) < _FEWEST_FOR_BAND else 0.6
     entries: list[Artist] = []
     for i, look in enumerate(looks):
-        entries += ax.plot(times, shown[..., i].T, linewidth=linewidth, **look)
+        entries += forecasts.lines(ax, times, shown[..., i].T, in_data.T, _OUTSIDE, linewidth=linewidth, **look)
+    if not in_data.all():
+        entries.append(legend_entry("After leaving the data", color=style.INK, linewidth=linewidth, **_OUTSIDE))
     remarks = [f"{len(shown)} of {len(densities):,} trajectories."] if len(shown) < len(densities) else []
     return entries, remarks
 
 
 def _draw_bands(
-    ax: Axes, times: np.ndarray, densities: np.ndarray, looks: list[dict[str, Any]], share: float
+    ax: Axes, times: np.ndarray, densities: np.ndarray, in_data: np.ndarray, looks: list[dict[str, Any]], share: float
 ) -> tuple[list[Artist], list[str]]:
     """Draw medians in bands that hold a `share` of the trajectories, and return the entries and the remarks."""
     entries = []
     for i, look in enumerate(looks):
-        median, lower, upper = np.quantile(densities[..., i], [0.5, 0.5 - share / 2, 0.5 + share / 2], axis=0)
-        entries.append(forecasts.line_in_band(ax, times, median, lower, upper, **look))
+        quantiles = np.quantile(densities[..., i], [0.5, 0.5 - share / 2, 0.5 + share / 2], axis=0)
+        entries += forecasts.line_in_band(ax, times, quantiles, in_data.mean(axis=0), **look)
     return entries, [f"Median and central {share:.0%} of {len(densities):,} trajectories."]
 
 
 def _draw_paths(
-    ax: Axes | None, names: list[str], positions: np.ndarray, remarks: list[str], alerts: list[str]
+    ax: Axes | None, names: list[str], positions: np.ndarray, in_data: np.ndarray, remarks: list[str], alerts: list[str]
 ) -> Axes:
     """Draw trajectories by times by names, in log2 units, on axes with a dimension for each name."""
     if len(names) not in (2, 3):
@@ -158,7 +168,7 @@ def _draw_paths(
         raise ValueError(f"{len(names)} types need axes made {'with' if in_3d else 'without'} projection='3d'.")
     size = (4.8, 4.8) if in_3d else figure.SQUARE
     with figure.panel(ax, size, projection="3d" if in_3d else None) as panel:
-        entries = overlays.paths(panel, positions)
+        entries = overlays.paths(panel, positions, in_data)
         density_axes(panel, names, np.maximum(np.nan_to_num(positions).max(axis=(0, 1)), 1) + 0.3)
         if in_3d:
             panel.set_box_aspect(None, zoom=0.78)  # matplotlib's layout ignores the labels of 3D axes

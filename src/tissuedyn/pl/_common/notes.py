@@ -1,5 +1,6 @@
 """Alerts and remarks under the axes, and the sentences that several plots put there."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from textwrap import fill
 from typing import Any
@@ -35,8 +36,8 @@ def notes(ax: Axes, remarks: Iterable[str] = (), alerts: Iterable[str] = (), cav
 
 
 def _wrap(sentence: str, width: int) -> str:
-    """Break a sentence into lines, but not within a p-value or a label such as PD-1."""
-    glued = sentence.replace("p = ", "p\0=\0")
+    """Break a sentence into lines, but not within a p-value, a time or a label such as PD-1."""
+    glued = re.sub(r"\b(step|day) (?=\d)", "\\1\0", sentence.replace("p = ", "p\0=\0"))
     return fill(glued, width, break_on_hyphens=False).replace("\0", " ")
 
 

@@ -9,7 +9,9 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from tissuedyn._data.results import leaving
 from tissuedyn._data.results.fixed_points import UNSETTLED
+from tissuedyn.pl._common import style
 from tissuedyn.pl._portrait.points import surest_first
 
 UNSETTLED_COLOR = "white"
@@ -39,7 +41,10 @@ def label(attractor: str, supported: bool, n: int | None = None) -> str:
 
 
 def scatter(ax: Axes, positions: np.ndarray, table: pd.DataFrame, row_colors: Sequence[str]) -> list[Artist]:
-    """Dot the rows of a table with ``attractor`` and ``supported``, and return the entries, the commonest first."""
+    """Dot the rows of a table with ``attractor`` and ``supported``, and return the entries, the commonest first.
+
+    A row whose forecast leaves the data gets a ring.
+    """
     entries: list[Artist] = []
     attractors = table["attractor"].astype(object)
     for attractor, n in attractors.value_counts().items():
@@ -48,4 +53,10 @@ def scatter(ax: Axes, positions: np.ndarray, table: pd.DataFrame, row_colors: Se
         look: dict[str, Any] = {"marker": "o", "s": 22} if supported else {"marker": "D", "s": 14}
         look |= {"color": row_colors[rows[0]], "label": label(str(attractor), supported, n)}
         entries.append(ax.scatter(*positions[rows].T, edgecolor="#555555", linewidth=0.4, zorder=3, **look))
+    outside = ~leaving.in_data(table)
+    if outside.any():
+        ring: dict[str, Any] = {"s": 60, "facecolor": "none", "edgecolor": style.ALERT, "linewidth": 0.6, "zorder": 2.9}
+        entries.append(
+            ax.scatter(*positions[outside].T, label=f"Forecast leaves the data\n(n = {outside.sum()})", **ring)
+        )
     return entries

@@ -24,6 +24,7 @@ from tissuedyn.pl._portrait.plane import Plane
 _MAX_CELLS = 3_000  # of each type; more would hide the portrait
 _MAX_BOLD_PATHS = 10  # more are drawn thin, for the same reason
 _PATH_COLOR = "#5e2a84"
+_OUTSIDE_COLOR = "#c3a0dc"
 
 
 def _tile_centres(plane: Plane, n: int) -> np.ndarray:
@@ -69,22 +70,36 @@ def basins(ax: Axes, plane: Plane, points: pd.DataFrame) -> list[Artist]:
     return entries
 
 
-def paths(ax: Axes, trajectories: np.ndarray) -> list[Artist]:
-    """Draw an array of trajectories by times by two or three axes, with starts and ends, and return the entries."""
-    shown = trajectories[thinning.at_random(len(trajectories), thinning.MAX_TRAJECTORIES)]
-    gaps = np.full_like(shown[:, :1], np.nan)
-    one_line = np.concatenate((shown, gaps), axis=1).reshape(-1, shown.shape[2])
+def paths(ax: Axes, trajectories: np.ndarray, in_data: np.ndarray) -> list[Artist]:
+    """Draw trajectories by times by two or three axes, dashed and pale outside the data, and return the entries."""
+    rows = thinning.at_random(len(trajectories), thinning.MAX_TRAJECTORIES)
+    shown, in_data = trajectories[rows], in_data[rows]
     label = "Simulated paths"
     if len(shown) < len(trajectories):
         label += f" ({len(shown)} of {len(trajectories):,})"
     bold = len(shown) <= _MAX_BOLD_PATHS
-    line: dict[str, Any] = {"linewidth": 1.5, "alpha": 0.9} if bold else {"linewidth": 0.6, "alpha": 0.5}
+    line: dict[str, Any] = {"linewidth": 1.5, "alpha": 0.9} if bold else {"linewidth": 0.7, "alpha": 0.7}
     ends: dict[str, Any] = {"marker": "s", "markersize": 5 if bold else 2.5, "linestyle": "", "zorder": 6}
-    return [
-        *ax.plot(*one_line.T, color=_PATH_COLOR, zorder=5, label=label, **line),
-        *ax.plot(*shown[:, 0].T, color=_PATH_COLOR, markerfacecolor="white", label="Start", **ends),
-        *ax.plot(*shown[:, -1].T, color=_PATH_COLOR, label="End", **ends),
-    ]
+    entries: list[Artist] = [*ax.plot(*_one_line(shown, in_data), color=_PATH_COLOR, zorder=5, label=label, **line)]
+    stays = in_data[:, -1]
+    if not stays.all():
+        outside = ~in_data
+        outside[:, :-1] |= outside[:, 1:]  # from the last time inside, so that no gap opens
+        line |= {"color": _OUTSIDE_COLOR, "linestyle": "--", "zorder": 4.9}
+        entries += ax.plot(*_one_line(shown, outside), label="After leaving the data", **line)
+    entries += ax.plot(*shown[:, 0].T, color=_PATH_COLOR, markerfacecolor="white", label="Start", **ends)
+    if stays.any():
+        entries += ax.plot(*shown[stays, -1].T, color=_PATH_COLOR, label="End", **ends)
+    if not stays.all():
+        ends["zorder"] = 5.9  # under the ends that the data support
+        entries += ax.plot(*shown[~stays, -1].T, color=_OUTSIDE_COLOR, label="End, after leaving the data", **ends)
+    return entries
+
+
+def _one_line(trajectories: np.ndarray, is_drawn: np.ndarray) -> np.ndarray:
+    """Join the drawn parts of trajectories, with NaN between them: axes by points."""
+    parts = np.where(is_drawn[..., None], trajectories, np.nan)
+    return np.concatenate((parts, np.full_like(parts[:, :1], np.nan)), axis=1).reshape(-1, parts.shape[2]).T
 
 
 class SimulatedCells(NamedTuple):
