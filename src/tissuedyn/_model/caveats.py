@@ -123,7 +123,7 @@ def _weak_types(model: "Model", cell_types: list[int]) -> list[Caveat]:
         caveats.append(Caveat(text, f"no effect shown for {listed(too_few)} (too few divisions)", is_alert=True))
     if no_effect:
         tested = [f"{names[i]} ({_adjusted_pvalue(evidence, i)})" for i in no_effect]
-        text = f"No neighbourhood effect shown across {evidence.unit}: {_listed(tested, len(cell_types))}."
+        text = f"No neighbourhood effect shown: {_listed(tested, len(cell_types))}."
         caveats.append(Caveat(text, f"no effect shown for {listed(no_effect)}", is_alert=True))
     if no_gain:
         text = f"Not clearly better than a constant rate in held-out {evidence.unit}: {listed(no_gain)}."

@@ -34,7 +34,7 @@ stratify
 patient_key
     The column of ``obs`` with the patients. By default it is a patient, donor, subject or mouse column that groups
     the images, and without one each image is a patient. With fewer than eight, tiles four radii wide stand in for
-    them, and the result says so.
+    them, and the result says so; from three up, an effect must hold across the patients too.
 division_key
     The true-or-false column of ``obs`` that marks dividing cells.
 mask_obs

@@ -14,6 +14,9 @@ from tissuedyn._core.fit.intercepts import Groups
 from tissuedyn._core.model.evidence import LabelFaults
 from tissuedyn._core.model.resamples import N_FOLDS
 
+FEWEST_TO_COMPARE = 3
+"""Patients below which their spread says next to nothing: Student's t with two needs an effect of 13 errors."""
+
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
@@ -28,11 +31,24 @@ class Cohort:
     dying: np.ndarray | None
     image: np.ndarray  # an image, or the part of one that belongs to one patient
     image_patient: np.ndarray
-    tiles: bool  # whether tiles of tissue stand in for both images and patients
+    tile_patient: np.ndarray | None  # where tiles stand in for both images and patients, each tile's real patient
     label_faults: LabelFaults
     adjusters: tuple[Adjuster, ...]
     whole_image: np.ndarray  # for each of `image`'s codes, the image that it is or is a part of
     compositions: np.ndarray  # those whole images by all counted types; NaN for one without an area
+
+    @property
+    def tiles(self) -> bool:
+        """Whether tiles of tissue stand in for patients."""
+        return self.tile_patient is not None
+
+    @cached_property
+    def by_real_patients(self) -> "Cohort | None":
+        """The same tiles as images of their real patients, if those are enough to be compared."""
+        if self.tile_patient is None:
+            return None
+        regrouped = replace(self, image_patient=self.tile_patient, tile_patient=None)
+        return regrouped if len(regrouped.fitted_patients) >= FEWEST_TO_COMPARE else None
 
     @property
     def fitted(self) -> np.ndarray:

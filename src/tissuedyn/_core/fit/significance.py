@@ -1,33 +1,76 @@
 """Does the neighbourhood matter? A test with the patient as the unit, and the paper's with the cell."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from tissuedyn._core.fit.design import Design
+from tissuedyn._core.fit.intercepts import FREE
 from tissuedyn._core.fit.regression import Expansion, Regression, Solution
 from tissuedyn._core.fit.scoring import without_terms
 
 _FAINT = 0.1  # times the information within images: the penalty that fits an effect which can just be seen
+_LEAST_PENALTY = 1e-6
 _TINY = 1e-12
+
+
+class _Weighting(NamedTuple):
+    """How the terms count in a test: by their precision and a penalty together.
+
+    That keeps the power as the terms approach the patients in number.
+    """
+
+    is_term: np.ndarray
+    explained: np.ndarray  # of the terms, by the other columns
+    penalty: float
+    root: np.ndarray  # Cholesky's, of the terms' penalised information
+
+    @classmethod
+    def of(cls, within: Regression, null: Expansion) -> "_Weighting":
+        """Work it out from the fit without terms."""
+        is_term = within.ridge > 0
+        hessian = null.hessian.sum(axis=0) + within.penalty_matrix(_TINY)
+        explained = np.linalg.solve(hessian[np.ix_(~is_term, ~is_term)], hessian[np.ix_(~is_term, is_term)])
+        information = hessian[np.ix_(is_term, is_term)] - hessian[np.ix_(is_term, ~is_term)] @ explained
+        ridge = within.ridge[is_term]
+        penalty = max(_FAINT * (information.diagonal() / ridge).sum(), _LEAST_PENALTY)
+        return cls(is_term, explained, penalty, np.linalg.cholesky(information + np.diag(penalty * ridge)))
 
 
 def patient_pvalue(within: Regression, null: Expansion) -> float:
     """Test for an effect within images, from the expansion of the fit without terms that gives each its own rate.
 
     A patient's score is the covariance of label and terms within their images, less what the adjusters explain.
-    Scores are weighted by their precision and the penalty together, which keeps the power as the terms approach
-    the patients in number.
     """
-    is_term = within.ridge > 0
-    if not is_term.any():
+    if not within.ridge.any():
         return np.nan
-    hessian = null.hessian.sum(axis=0) + within.penalty_matrix(_TINY)
-    explained = np.linalg.solve(hessian[np.ix_(~is_term, ~is_term)], hessian[np.ix_(~is_term, is_term)])
+    is_term, explained, _, root = _Weighting.of(within, null)
     gradients = within.design.groups.by_patient(null.sums.gradient)
     scores = gradients[:, is_term] - gradients[:, ~is_term] @ explained
-    information = hessian[np.ix_(is_term, is_term)] - hessian[np.ix_(is_term, ~is_term)] @ explained
-    ridge = within.ridge[is_term]
-    penalty = _FAINT * (information.diagonal() / ridge).sum()
-    root = np.linalg.cholesky(information + np.diag(max(penalty, 1e-6) * ridge))
     return sign_flip_pvalue(np.linalg.solve(root, scores.T).T)
+
+
+def few_patients_pvalue(design: Design) -> float:
+    """Test the same across patients who are too few for sign flips, each a run of the design.
+
+    The effect's squared length is set against its variance over the fits that each lack a patient. With one term
+    that is Student's t; with more, the degrees of freedom are Greenhouse and Geisser's.
+    """
+    from scipy.special import fdtrc
+
+    within = Regression(design, FREE)
+    null = without_terms(within)
+    n_patients = np.count_nonzero(null.loss)  # who have an image with both outcomes
+    if n_patients < 2 or not within.ridge.any():
+        return 1.0
+    weighting = _Weighting.of(within, null)
+    steps = within.steps_without_each_run(weighting.penalty, null)[null.loss > 0]
+    effects = steps[:, weighting.is_term] @ weighting.root
+    effect = effects.mean(axis=0)
+    products = (effects - effect) @ (effects - effect).T
+    variance = max(products.trace() * (1 - 1 / n_patients), _TINY)
+    n_directions = max(products.trace() ** 2 / max(np.square(products).sum(), _TINY**2), 1)
+    return float(fdtrc(n_directions, n_directions * (n_patients - 1), effect @ effect / variance))
 
 
 def sign_flip_pvalue(scores: np.ndarray) -> float:

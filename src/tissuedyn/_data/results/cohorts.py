@@ -201,10 +201,11 @@ def read(neighborhoods: Neighborhoods, layout: Layout, params: Params, mask: Any
             f"No cell of {list(layout.modelled)} is left to fit. Check mask_obs, and, with edge='exclude', that "
             "the images are more than two radii wide."
         )
+    image, image_patient = _images_by_patient(neighborhoods, patients(neighborhoods, params.patient_key))
+    tile_patient = None
     if params.tiles:
-        image, image_patient = _tiles(neighborhoods)
-    else:
-        image, image_patient = _images_by_patient(neighborhoods, patients(neighborhoods, params.patient_key))
+        image, tile_image = _tiles(neighborhoods, image)
+        image_patient, tile_patient = np.arange(len(tile_image), dtype=np.int32), image_patient[tile_image]
     whole_image = np.arange(len(image_patient))
     if image is not neighborhoods.image:
         whole_image[image] = neighborhoods.image
@@ -219,7 +220,7 @@ def read(neighborhoods: Neighborhoods, layout: Layout, params: Params, mask: Any
         dying=dying,
         image=image,
         image_patient=image_patient,
-        tiles=params.tiles,
+        tile_patient=tile_patient,
         label_faults=LabelFaults.from_entry(params._asdict()),
         adjusters=adjusters.read(adata, params.adjust or (), population >= 0, curved=params.random_intercepts),
         whole_image=whole_image,
@@ -257,11 +258,11 @@ def _refuse_overlaps(neighborhoods: Neighborhoods, part: np.ndarray, part_image:
         )
 
 
-def _tiles(neighborhoods: Neighborhoods) -> tuple[np.ndarray, np.ndarray]:
-    """Give each cell a square tile of its image, and make each tile a patient of its own."""
-    image, corner = neighborhoods.image, neighborhoods.outlines.boxes[:, :2]
-    place = (neighborhoods.positions() - corner[image]) // (_TILE_RADII * neighborhoods.params.radius)
+def _tiles(neighborhoods: Neighborhoods, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give each cell a square tile of its image or part of one, and each tile that part."""
+    corner = neighborhoods.outlines.boxes[neighborhoods.image, :2]
+    place = (neighborhoods.positions() - corner) // (_TILE_RADII * neighborhoods.params.radius)
     place -= place.min(axis=0)
     width, height = place.max(axis=0) + 1
-    tile, distinct = pd.factorize((image * height + place[:, 1]) * width + place[:, 0], sort=True)
-    return tile.astype(np.int32), np.arange(len(distinct), dtype=np.int32)
+    tile, distinct = pd.factorize((part * height + place[:, 1]) * width + place[:, 0], sort=True)
+    return tile.astype(np.int32), (distinct // (width * height)).astype(int)
