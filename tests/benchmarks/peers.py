@@ -1,4 +1,4 @@
-"""The same jobs done with scipy, statsmodels and scikit-learn, as fast as we know how."""
+"""The same jobs done with scipy, statsmodels, scikit-learn and GPBoost, as fast as we know how."""
 
 import warnings
 
@@ -89,3 +89,12 @@ def velocity(model):
 def ode(model, initial, times, rtol=1e-6, method="RK45"):
     function, span = velocity(model), (times[0], times[-1])
     return np.array([solve_ivp(function, span, start, method, times, rtol=rtol, atol=1e-12).y.T for start in initial])
+
+
+def gpboost_fit(features, labels, groups):
+    """Fit one logistic regression with a random intercept for each column of `groups`."""
+    import gpboost
+
+    model = gpboost.GPModel(group_data=groups, likelihood="bernoulli_logit")
+    model.fit(labels, features)
+    return np.ravel(model.get_coef())

@@ -36,6 +36,7 @@ class Design:
     adjusters: np.ndarray  # by cells
     labels: np.ndarray
     groups: Groups
+    ridge: np.ndarray | None = None  # each term's weight in the penalty, if not that of its degree
 
     @classmethod
     def without_terms(cls, adjusters: np.ndarray, labels: np.ndarray, groups: Groups) -> "Design":

@@ -10,8 +10,8 @@ import numpy as np
 from tissuedyn._core.fit import kernels
 from tissuedyn._core.fit.design import Design
 from tissuedyn._core.fit.intercepts import FREE, POOLED, Intercepts, eliminate
+from tissuedyn._core.fit.terms import ridge_by_degree
 
-_PER_DEGREE = 10.0  # how much harder each further degree is penalised
 _ADJUSTER_PENALTY = 0.01  # only keeps finite the coefficient of a batch in which nothing divides
 _MEAN_PENALTY = 1.0  # allows a logit or so per standard deviation of a mean neighbourhood
 _NO_SPREAD = 1e-11  # relative variance below which a combination of columns is constant
@@ -109,8 +109,9 @@ class Regression:
     @cached_property
     def ridge(self) -> np.ndarray:
         """Each column's weight in the penalty; only terms have one."""
-        ridge = np.zeros(self.design.n_columns + self.image_columns.shape[1])
-        ridge[self.design.term_columns[1:]] = _PER_DEGREE ** (self.design.term_degrees[1:] - 1.0)
+        design = self.design
+        ridge = np.zeros(design.n_columns + self.image_columns.shape[1])
+        ridge[design.term_columns] = ridge_by_degree(design.term_degrees) if design.ridge is None else design.ridge
         return ridge
 
     @cached_property

@@ -11,7 +11,7 @@ from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.design import Design, standardizing
 from tissuedyn._core.fit.intercepts import Intercepts
 from tissuedyn._core.fit.kernels import row_moments
-from tissuedyn._core.fit.terms import affordable_terms
+from tissuedyn._core.fit.terms import affordable_terms, shared_ridge
 from tissuedyn._core.model.basis import Basis, Scaling
 from tissuedyn._core.model.crowding import Rule
 from tissuedyn._core.model.death import Death
@@ -93,9 +93,11 @@ def design_of(cohort: Cohort, sample: Sample, settings: Settings, form: Form | N
     inputs = np.ascontiguousarray(basis.inputs(sample.counts).T)
     scaling = standardizing(inputs) if form is None else form.scaling
     terms = np.arange(basis.n_terms) if form is None else form.terms
-    if form is None and settings.penalty is None and settings.random_intercepts:
+    is_default = settings.penalty is None and settings.random_intercepts
+    if form is None and is_default:
         n_events = int(np.count_nonzero(sample.labels))
         spread = row_moments(inputs)[1]
         terms = affordable_terms(basis, sample.own, spread, min(n_events, len(sample.rows) - n_events))
     adjusters = adjuster_columns(cohort.adjusters, sample.rows)
-    return Design(basis, terms, scaling, inputs, adjusters, sample.labels, cohort.groups_of(sample.rows))
+    ridge = shared_ridge(basis, terms, sample.own) if is_default else None
+    return Design(basis, terms, scaling, inputs, adjusters, sample.labels, cohort.groups_of(sample.rows), ridge)

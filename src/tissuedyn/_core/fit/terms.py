@@ -1,10 +1,11 @@
-"""Which terms a rate's events can carry."""
+"""Which terms a rate's events can carry, and how hard each is penalised."""
 
 import numpy as np
 
 from tissuedyn._core.model.basis import Basis
 from tissuedyn._core.model.verdict import EVENTS_PER_TERM, FEWEST_TERMS
 
+_PER_DEGREE = 10.0  # how much harder each further degree is penalised
 _MOST_TERMS = 100  # beyond the linear ones; the time grows with their square, and the penalty leaves little of them
 
 
@@ -32,3 +33,22 @@ def affordable_terms(basis: Basis, own: int, spread: np.ndarray, n_events: int) 
                 return np.flatnonzero(chosen)
             chosen |= wanted
     return np.flatnonzero(chosen)
+
+
+def ridge_by_degree(degrees: np.ndarray) -> np.ndarray:
+    """Weight terms in the penalty by their degree alone; the intercept goes free."""
+    return np.where(degrees > 0, _PER_DEGREE ** (degrees - 1.0), 0)
+
+
+def shared_ridge(basis: Basis, terms: np.ndarray, own: int) -> np.ndarray:
+    """Weight terms so that higher ones which hold other types are, all together, as free as they are with two types.
+
+    Their number grows with the square of the types', and would else bring more noise than the linear terms.
+    """
+    degrees = basis.term_degrees[terms]
+    ridge = ridge_by_degree(degrees)
+    holds_others = basis.powers_of(own)[terms] < degrees
+    for degree in range(2, basis.degree + 1):
+        sharing = holds_others & (degrees == degree)
+        ridge[sharing] *= max(sharing.sum() / degree, 1)  # two types have as many such terms as their degree
+    return ridge
