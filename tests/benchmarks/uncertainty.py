@@ -130,11 +130,16 @@ def faulty_cohort(fault, rng):
         ), {"death": 0.03}
     cells = grow(100, rng)
     patient = cells.obs["patient"].cat.codes.to_numpy()
+    mean = np.log2(1 + cells.obsm["neighborhood"]["A"]).groupby(patient).transform("mean").to_numpy()
+    between = -0.6 * (mean - mean.mean()) / mean.std()
+    if fault.startswith("pooled"):
+        rates = HELP.division(cells.obsm["neighborhood"])[np.arange(cells.n_obs), cells.obs["cell_type"].cat.codes]
+        cells.obs["dividing"] = rng.random(cells.n_obs) < rates * np.exp(between)
+        return cells, {"random_intercepts": False}
     if fault != "none":
         logit = BASE + rng.normal(0, 0.5, 100)[patient]
         if fault == "effect only between patients":
-            mean = np.log2(1 + cells.obsm["neighborhood"]["A"]).groupby(patient).transform("mean").to_numpy()
-            logit -= 0.6 * (mean - mean.mean()) / mean.std()
+            logit += between
         cells.obs["dividing"] = rng.random(cells.n_obs) < expit(logit)
     return cells, {}
 
@@ -143,7 +148,8 @@ def diagnose(n_cohorts=40):
     expected = {
         "none": "none",
         "no effect": "Predicts new patients?",
-        "effect only between patients": "Within = between images?",
+        "effect only between patients": "Predicts new patients?",
+        "pooled, with an effect between patients too": "Within = between images?",
         "too few divisions": "Enough divisions?",
         "fixed point outside the data": "Attractors in the data?",
     }

@@ -52,11 +52,13 @@ def diagnose(
             _Answer(test.n_events >= test.n_needed, f"{test.n_events:,} {_EVENTS[kind]}{whose}; need {test.n_needed}"),
             _predicts(test, evidence.verdicts[key]),
         ]
+        slopes = _slopes_agree(test.slopes, pooled=evidence.pooled)
         if evidence.has_effect[cell_type]:
             balance = support.flux_balance(stored.dynamics, stored.compositions(layout.types), [cell_type])
-            answers += [_slopes_agree(test.slopes), *about_attractors, _small_flux(balance)]
+            answers += [slopes, *about_attractors, _small_flux(balance)]
         else:
-            answers += [_Answer(None, "no effect to compare"), *[_Answer(None, "no effect to build on")] * 4]
+            answers += [slopes if slopes.yes is False else _Answer(None, "no effect to compare")]
+            answers += [_Answer(None, "no effect to build on")] * 4
         for question, (yes, figure) in zip(QUESTIONS, answers, strict=True):
             rows.append((name, question, _ANSWERS[None if yes is None else bool(yes)], figure))
     return pd.DataFrame(rows, columns=["cell_type", "question", "answer", "figure"])
@@ -75,10 +77,14 @@ def _predicts(test: RateTest, judged: Verdict) -> _Answer:
     return _Answer(not judged.doubt, figure)
 
 
-def _slopes_agree(slopes: verdict.Slopes) -> _Answer:
+def _slopes_agree(slopes: verdict.Slopes, *, pooled: bool) -> _Answer:
+    """Say no only of a pooled fit. Random intercepts take up whatever else sets images apart."""
     if np.isnan(slopes.error):
         return _Answer(None, "not measured; fit again")
-    return _Answer(not slopes.disagree, f"slope {slopes.within:.2f} within, {slopes.between:.2f} between")
+    figure = f"slope {slopes.within:.2f} within, {slopes.between:.2f} between"
+    if slopes.disagree and not pooled:
+        return _Answer(None, f"{figure}; the fit rests on the first")
+    return _Answer(not slopes.disagree, figure)
 
 
 def _about_attractors(

@@ -128,10 +128,9 @@ def _weak_types(model: "Model", cell_types: list[int]) -> list[Caveat]:
     if no_gain:
         text = f"Not clearly better than a constant rate in held-out {evidence.unit}: {listed(no_gain)}."
         caveats.append(Caveat(text, f"no held-out gain for {listed(no_gain)}", is_alert=True))
-    slopes = {i: evidence.tests[evidence.deciding_rates[i]].slopes for i in cell_types if evidence.has_effect[i]}
-    if unlike := [i for i, own in slopes.items() if own.disagree]:
-        text = f"The effect within images does not hold between them, so forecasts are in doubt: {listed(unlike)}."
-        caveats.append(Caveat(text, f"images do not follow the rates of {listed(unlike)}", is_alert=True))
+    if blended := [i for i in cell_types if evidence.has_effect[i] and evidence.confounded[i]]:
+        text = f"The pooled fit blends unlike effects within and between images: {listed(blended)}."
+        caveats.append(Caveat(text, f"{listed(blended)} differs within and between images", is_alert=True))
     return caveats
 
 

@@ -377,7 +377,8 @@ class Model:
         used as they are. Those of trees or nearest neighbours are staircases, which have no slopes to judge
         stability by, so they are averaged over about a two-fold range of each count. Whether a type shows a
         neighbourhood effect is judged by the patient-level test of :func:`tissuedyn.tl.fit`, which needs no
-        fitted rate: it does not guard against an estimator that overfits.
+        fitted rate: it does not guard against an estimator that overfits, nor against patients whose overall
+        rates differ, which an estimator pools.
 
         Parameters
         ----------

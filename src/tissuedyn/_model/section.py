@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from tissuedyn._core.base.scales import log_counts, raw_counts
-from tissuedyn._core.model.coverage import Coverage
+from tissuedyn._core.model.coverage import NEAR, Coverage
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.support import NEAR
 from tissuedyn._data import checks
 from tissuedyn._data.results.fixed_points import read_points
 from tissuedyn._model.model import Model

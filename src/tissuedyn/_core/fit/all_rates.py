@@ -9,11 +9,10 @@ from tissuedyn._core.base.layout import Layout, RateKey
 from tissuedyn._core.base.parallel import Result, serial_blas, threaded
 from tissuedyn._core.fit.assembly import assemble_fitted, gather_evidence, measure_extent
 from tissuedyn._core.fit.cohort import Cohort
-from tissuedyn._core.fit.intercepts import POOLED
 from tissuedyn._core.fit.one_rate import Assessment, Estimate, estimate, reestimate
 from tissuedyn._core.fit.regression import Regression
 from tissuedyn._core.fit.samples import Form, Settings, design_of, rate_keys, sample_of
-from tissuedyn._core.fit.significance import few_patients_pvalue
+from tissuedyn._core.fit.significance import across_real_patients
 from tissuedyn._core.model.dynamics import Dynamics, Extent
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._core.model.rates import Polynomial
@@ -73,7 +72,9 @@ class Fit:
     def evidence(self, cohort: Cohort) -> Evidence:
         """Gather what backs the model."""
         deviations = {key: found.deviations for key, found in self.assessments.items() if found.deviations}
-        return gather_evidence(cohort, self.settings.death, self.tests, deviations)
+        return gather_evidence(
+            cohort, self.settings.death, self.tests, deviations, pooled=not self.settings.random_intercepts
+        )
 
     def reweighted(self, weights: np.ndarray, *, per_cell: bool = False) -> "Fit":
         """Refit with each patient, or each cell, counted a whole number of times.
@@ -108,12 +109,8 @@ def fit(
         design = design_of(cohort, sample, settings, form)
         intercepts = None if form is None else form.intercepts
         regression, fitted, assessment = estimate(design, penalty, intercepts, pooled=not settings.random_intercepts)
-        if (patients := cohort.by_real_patients) and not np.isnan(assessment.test.pvalue):
-            # Tiles of one patient share that patient's quirks, so an effect must also hold from patient to patient.
-            same_terms = Form(design.scaling, design.terms, POOLED)
-            pvalue = few_patients_pvalue(design_of(patients, sample_of(patients, key, keys), settings, same_terms))
-            assessment = assessment._replace(test=assessment.test._replace(pvalue=max(assessment.test.pvalue, pvalue)))
-        return sample.rows, regression, fitted, assessment
+        test = across_real_patients(assessment.test, cohort, key, keys, settings, form)
+        return sample.rows, regression, fitted, assessment._replace(test=test)
 
     results = for_each_rate(fit_one, keys, cohort, n_jobs, progress)
     rows, regressions, estimates, assessments = (

@@ -65,7 +65,12 @@ def measure_extent(cohort: Cohort, rule: Rule | None, n_jobs: int | None) -> Ext
 
 
 def gather_evidence(
-    cohort: Cohort, death: Death, tests: Mapping[RateKey, RateTest], deviations: Mapping[RateKey, Deviations]
+    cohort: Cohort,
+    death: Death,
+    tests: Mapping[RateKey, RateTest],
+    deviations: Mapping[RateKey, Deviations],
+    *,
+    pooled: bool,
 ) -> Evidence:
     """Sample each modelled type's cells evenly, and keep that with what is known of the rates."""
     samples = []
@@ -80,6 +85,7 @@ def gather_evidence(
         tests=tests,
         deviations=deviations,
         death_is_assumed=bool(death.assumed.all()),
+        pooled=pooled,
         tiles=cohort.tiles,
         label_faults=cohort.label_faults,
     )

@@ -12,7 +12,7 @@ from tissuedyn._core.fit.one_rate import MIN_EVENTS, untested
 from tissuedyn._core.fit.regression import Regression
 from tissuedyn._core.fit.samples import Sample, Settings, design_of, rate_keys, sample_of
 from tissuedyn._core.fit.scoring import without_terms
-from tissuedyn._core.fit.significance import patient_pvalue
+from tissuedyn._core.fit.significance import across_real_patients, patient_pvalue
 from tissuedyn._core.model.classifiers import Chance, Classified
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
@@ -41,8 +41,9 @@ def fit_classifiers(cohort: Cohort, settings: Settings, estimator: Any) -> tuple
         within = Regression(design_of(cohort, sample, settings), FREE)
         tests[key] = untested(within.design)
         if tests[key].n_events >= MIN_EVENTS:
-            tests[key] = tests[key]._replace(pvalue=patient_pvalue(within, without_terms(within)))
-    return model, gather_evidence(cohort, settings.death, tests, deviations={})
+            test = tests[key]._replace(pvalue=patient_pvalue(within, without_terms(within)))
+            tests[key] = across_real_patients(test, cohort, key, keys, settings)
+    return model, gather_evidence(cohort, settings.death, tests, deviations={}, pooled=True)
 
 
 def _mean_label(sample: Sample) -> float:

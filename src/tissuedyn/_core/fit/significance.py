@@ -1,13 +1,18 @@
 """Does the neighbourhood matter? A test with the patient as the unit, and the paper's with the cell."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
+from tissuedyn._core.base.layout import RateKey
+from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.design import Design
 from tissuedyn._core.fit.intercepts import FREE
 from tissuedyn._core.fit.regression import Expansion, Regression, Solution
+from tissuedyn._core.fit.samples import Form, Settings, design_of, sample_of
 from tissuedyn._core.fit.scoring import without_terms
+from tissuedyn._core.model.verdict import RateTest
 
 _FAINT = 0.1  # times the information within images: the penalty that fits an effect which can just be seen
 _LEAST_PENALTY = 1e-6
@@ -50,8 +55,24 @@ def patient_pvalue(within: Regression, null: Expansion) -> float:
     return sign_flip_pvalue(np.linalg.solve(root, scores.T).T)
 
 
+def across_real_patients(
+    test: RateTest,
+    cohort: Cohort,
+    key: RateKey,
+    keys: Collection[RateKey],
+    settings: Settings,
+    form: Form | None = None,
+) -> RateTest:
+    """Make a test across tiles hold from patient to patient too, since one patient's tiles share their quirks."""
+    patients = cohort.by_real_patients
+    if patients is None or np.isnan(test.pvalue):
+        return test
+    design = design_of(patients, sample_of(patients, key, keys), settings, form)
+    return test._replace(pvalue=max(test.pvalue, few_patients_pvalue(design)))
+
+
 def few_patients_pvalue(design: Design) -> float:
-    """Test the same across patients who are too few for sign flips, each a run of the design.
+    """Test for an effect across patients who are too few for sign flips, each a run of the design.
 
     The effect's squared length is set against its variance over the fits that each lack a patient. With one term
     that is Student's t; with more, the degrees of freedom are Greenhouse and Geisser's.

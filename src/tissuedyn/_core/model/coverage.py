@@ -1,4 +1,4 @@
-"""Whether a composition lies in the data of a fitted model. Portraits and forecasts both ask here.
+"""Whether a composition lies in the data of a fitted model. Portraits, fixed points and forecasts all ask here.
 
 A type's rate is seen at a composition if, for each other type in turn, enough of its cells are near in both its own
 count and that type's. With two types that is a box around the composition. With many, a box in all of them at once is
@@ -7,6 +7,7 @@ sum of all types is judged like one more type, since pairs alone would pass a ti
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from tissuedyn._core.base.parallel import kernel
 from tissuedyn._core.base.scales import log_counts, raw_counts
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
-from tissuedyn._core.model.support import NEAR
+
+NEAR = 1.0
+"""Distance in log2 units within which a cell's count is near that of a composition."""
 
 # Enough cells are this share of a type's sample, and at least this many.
 _SHARE_NEEDED = 0.005
@@ -31,8 +34,11 @@ class Coverage:
     tables: np.ndarray  # free types by axes (all types, then perhaps their sum) by own node by that axis's node
 
     @classmethod
-    def of(cls, model: Dynamics, evidence: Evidence) -> "Coverage":
-        """Tabulate the cells behind a model. A held type is an axis, but its rate plays no part."""
+    def of(cls, model: Dynamics, evidence: Evidence, side: Literal["below", "above"] | None = None) -> "Coverage":
+        """Tabulate the cells behind a model. A held type is an axis, but its rate plays no part.
+
+        With a `side`, only the cells count whose own count lies on that side of the composition's, and half suffice.
+        """
         positions = _NODES_PER_DOUBLING * log_counts(_with_sum(evidence.counts))
         reach = _NODES_PER_DOUBLING * NEAR
         first = np.maximum(np.ceil(positions - reach), 0).astype(int)
@@ -42,7 +48,11 @@ class Coverage:
         for own, cell_type in zip(tables, model.free, strict=True):
             rows = evidence.cell_type == cell_type
             needed = max(_CELLS_NEEDED, _SHARE_NEEDED * rows.sum())
-            _tabulate(first[rows], past[rows], cell_type, needed, own)
+            own_first, own_past = first[rows], past[rows]
+            if side is not None:
+                (own_first if side == "below" else own_past)[:, cell_type] = np.ceil(positions[rows, cell_type])
+                needed /= 2
+            _tabulate(own_first, own_past, cell_type, needed, own)
         return cls(model, tables)
 
     def by_type(self, totals: np.ndarray) -> np.ndarray:

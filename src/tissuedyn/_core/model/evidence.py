@@ -40,6 +40,7 @@ class Evidence:
     tests: Mapping[RateKey, RateTest]
     deviations: Mapping[RateKey, Deviations]  # of the rates that were fitted without each fold
     death_is_assumed: bool  # for all populations
+    pooled: bool = False  # whether the rates were also learned from differences between patients
     tiles: bool = False  # whether tiles of tissue stood in for patients
     label_faults: LabelFaults = field(default_factory=LabelFaults)
 
@@ -60,8 +61,7 @@ class Evidence:
         kinds = ("division",) if self.death_is_assumed else RATE_KINDS
 
         def strength(key: RateKey) -> tuple[int, bool, int]:
-            test = self.tests[key]
-            return (*DOUBTS, "").index(self.verdicts[key].doubt), not test.slopes.disagree, test.n_events
+            return (*DOUBTS, "").index(self.verdicts[key].doubt), not self._is_confounded(key), self.tests[key].n_events
 
         by_type: list[list[RateKey]] = [[] for _ in self.layout.modelled]
         for kind, population in self.tests:
@@ -79,6 +79,14 @@ class Evidence:
         """Which modelled types show an effect."""
         return self.doubts == ""
 
+    @property
+    def confounded(self) -> np.ndarray:
+        """Which modelled types have a pooled rate that blends unlike effects within and between images."""
+        return np.array([self._is_confounded(key) for key in self.deciding_rates])
+
+    def _is_confounded(self, key: RateKey) -> bool:
+        return self.pooled and self.tests[key].slopes.disagree
+
     def cells_of(self, cell_type: int) -> np.ndarray:
         """Give the neighbourhoods of one type's sampled cells, by all types."""
         return self.counts[self.cell_type == cell_type]
@@ -91,6 +99,7 @@ class Evidence:
             "images": self.images if len(self.images) else None,
             "tests": tests_entry(self.tests),
             "deviations": {f"{kind}_{i}": own._asdict() for (kind, i), own in self.deviations.items()},
+            "pooled": self.pooled,
             "tiles": self.tiles,
             **self.label_faults._asdict(),
         }
@@ -118,6 +127,7 @@ class Evidence:
             tests=dict(zip(keys, tests, strict=True)),
             deviations=deviations,
             death_is_assumed=bool(model.death.assumed.all()),
+            pooled=bool(entry["pooled"]),
             tiles=bool(entry["tiles"]),
             label_faults=LabelFaults.from_entry(entry),
         )

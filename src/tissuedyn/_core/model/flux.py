@@ -16,6 +16,7 @@ _MARGIN = 2  # bandwidths by which the grid extends beyond the images
 _LEAST_SPREAD = 0.05  # log2 units; gives a type that hardly varies a bandwidth too
 _WIDENING = 1.5  # on Scott's rule, as second derivatives need more smoothing than a density
 _LARGE = 0.5  # the share of the flux that may stay unexplained
+_NEARLY_ALL = 0.9  # the true model leaves up to 80% of a cohort that has not quite come to rest
 _CLEAR = 2  # times the sampling noise by which more must be left to count
 _TINY = 1e-300  # stands in for a divisor of zero
 
@@ -33,11 +34,11 @@ class Balance(NamedTuple):
 
     @property
     def is_small(self) -> bool | None:
-        """Whether little of the flux is left unexplained; None if sampling noise could account for what is."""
+        """Whether little of the flux is left unexplained; None if noise or a recent start could account for it."""
         unexplained = 1 - self.explained
         if unexplained < _LARGE:
             return True
-        return False if unexplained > _LARGE + _CLEAR * self.sampling_noise else None
+        return False if unexplained > max(_NEARLY_ALL, _LARGE + _CLEAR * self.sampling_noise) else None
 
 
 def balance(counts: np.ndarray, velocity: np.ndarray, bandwidth: float | None = None) -> Balance:

@@ -4,16 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tissuedyn._core.base.scales import log_counts
 from tissuedyn._core.model import fixed_points, flux
+from tissuedyn._core.model.coverage import NEAR, Coverage
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._core.model.fixed_points import FixedPoints
 from tissuedyn._core.model.resamples import half_samples
 from tissuedyn._core.model.verdict import DOUBTS
-
-NEAR = 1.0
-"""Distance in log2 units, in every type, within which a cell's neighbourhood is near a composition."""
 
 SAME_POINT = 2.0
 """Log2 units within which another model's fixed point can be the same as the fit's."""
@@ -23,10 +20,6 @@ REPRODUCED = 0.8
 
 DEATH_FACTORS = (0.8, 1.25)
 """How far death is moved, to see whether a result rests on it."""
-
-# A composition lies in the data if this share of a type's sampled cells is near it, and at least this many.
-_SHARE_NEEDED = 0.005
-_CELLS_NEEDED = 10
 
 
 def find_points(model: Dynamics, evidence: Evidence | None) -> FixedPoints:
@@ -56,20 +49,11 @@ def _doubts(model: Dynamics, evidence: Evidence | None, points: FixedPoints) -> 
         yield "outside the data", ~lie_in_data(model, evidence, points.counts)
     yield "made by the density correction", made_by_crowding(model, points)
     if evidence is not None:
-        slopes = [evidence.tests[evidence.deciding_rates[i]].slopes for i in model.free]
-        yield "images do not follow the rates", any(own.disagree for own in slopes)
+        yield "differs within and between images", evidence.confounded[model.free].any()
         yield "lost in resamples", share_of_half_samples(model, evidence, points) < REPRODUCED
         yield "lost with other death", ~hold_under_other_death(model, points)
         balances = [flux_balance(model, evidence.images, [i]) for i in model.free]
         yield "large unmodelled flux", any(own is not None and own.is_small is False for own in balances)
-
-
-def are_covered(compositions: np.ndarray, cells: np.ndarray, n_sampled: int) -> np.ndarray:
-    """Tell which compositions have enough near them of some neighbourhoods, out of `n_sampled` of their type."""
-    from scipy.spatial import KDTree
-
-    n_near = KDTree(log_counts(cells)).query_ball_point(log_counts(compositions), NEAR, p=np.inf, return_length=True)
-    return n_near >= _n_needed(n_sampled)
 
 
 def lie_in_data(model: Dynamics, evidence: Evidence, points: np.ndarray) -> np.ndarray:
@@ -78,7 +62,10 @@ def lie_in_data(model: Dynamics, evidence: Evidence, points: np.ndarray) -> np.n
     With cells on one side only, the change of sign is an extrapolation. A rate is seen only from one cell
     up, since a cell counts itself, so an absent type must grow or decline at one cell as it does at none.
     """
-    in_data = ((points == 0) | (points >= 1)).all(axis=1)
+    near, below, above = (
+        Coverage.of(model, evidence, side).by_type(model.with_held(points)) for side in (None, "below", "above")
+    )
+    in_data = np.where(points > 0, (points >= 1) & below & above, near).all(axis=1)
     grows_from_none = model.growth(points) > 0
     for column, cell_type in enumerate(model.free):
         present = points[:, column] > 0
@@ -86,14 +73,6 @@ def lie_in_data(model: Dynamics, evidence: Evidence, points: np.ndarray) -> np.n
         totals[:, cell_type] = np.maximum(totals[:, cell_type], 1)
         grows_from_one = model.growth(totals[:, model.free])[:, column] > 0
         in_data &= present | (grows_from_none[:, column] == grows_from_one)
-
-        cells = log_counts(evidence.cells_of(cell_type))
-        for i in np.flatnonzero(in_data):
-            gaps = cells - log_counts(totals[i])
-            own_gaps = gaps[np.abs(gaps).max(axis=1) <= NEAR, cell_type]
-            rarer_side = min((own_gaps <= 0).sum(), (own_gaps > 0).sum())
-            n_near = 2 * rarer_side if present[i] else len(own_gaps)
-            in_data[i] = n_near >= _n_needed(len(cells))
     return in_data
 
 
@@ -128,7 +107,3 @@ def flux_balance(
     if len(images) < flux.MIN_IMAGES:
         return None
     return flux.balance(images[:, axes], model.change_per_step(images)[:, axes], bandwidth)
-
-
-def _n_needed(n_sampled: int) -> float:
-    return max(_CELLS_NEEDED, _SHARE_NEEDED * n_sampled)

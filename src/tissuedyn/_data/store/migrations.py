@@ -91,7 +91,7 @@ def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
         "summary": summary,
         "model": {
             "dynamics": dynamics(model["dynamics"]),
-            "evidence": {**sample, "tests": tests_entry(tests), "tiles": params["tiles"]},
+            "evidence": {**sample, "tests": tests_entry(tests), "pooled": True, "tiles": params["tiles"]},
             "regressions": regressions,
             "fingerprint": model["fingerprint"],
         },
