@@ -65,7 +65,7 @@ def lie_in_data(model: Dynamics, evidence: Evidence, points: np.ndarray) -> np.n
     near, below, above = (
         Coverage.of(model, evidence, side).by_type(model.with_held(points)) for side in (None, "below", "above")
     )
-    in_data = np.where(points > 0, (points >= 1) & below & above, near).all(axis=1)
+    in_data = np.all(np.where(points > 0, (points >= 1) & below & above, near), axis=1)
     grows_from_none = model.growth(points) > 0
     for column, cell_type in enumerate(model.free):
         present = points[:, column] > 0
