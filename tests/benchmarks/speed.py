@@ -61,14 +61,41 @@ def fits():
         types, theirs = cells.obs["cell_type"].cat.categories.tolist(), np.zeros(2)
         for design in peers.designs(cells, types, 2):
             theirs += [seconds(partial(fit, *design), repeats) for fit in (peers.statsmodels_fit, peers.sklearn_fit)]
-        paper = seconds(partial(td.tl.fit, cells, patient_key="patient", **PAPER), repeats)
-        default = seconds(partial(td.tl.fit, cells, patient_key="patient"), repeats)
+        paper = seconds(partial(td.tl.fit, cells, patient_key="patient", **PAPER, **QUIET), repeats)
         rows += [
             row(f"{name}, the paper's", paper, "statsmodels", theirs[0]),
             row(f"{name}, the paper's", paper, "scikit-learn", theirs[1]),
-            row(f"{name}, the default", default, "statsmodels, one plain fit", theirs[0]),
         ]
     show("Fitting all types at degree 2, with held-out gains and tests:", rows)
+
+
+def gpboost_seconds(cells, degree):
+    """Time one fit per type with an intercept for each patient, on standardised log counts."""
+    types, total = cells.obs["cell_type"].cat.categories.tolist(), 0
+    for name, (features, labels) in zip(types, peers.designs(cells, types, degree, log=True), strict=True):
+        features[:, 1:] = (features[:, 1:] - features[:, 1:].mean(axis=0)) / features[:, 1:].std(axis=0)
+        patients = cells.obs["patient"].cat.codes[cells.obs["cell_type"] == name].to_numpy()
+        total += seconds(partial(peers.gpboost_fit, features, labels, patients), 2)
+    return total
+
+
+def mixed_fits():
+    rows, peer = [], {}
+    for name, options in CASES.items():
+        cells = inputs.cohort(**options)
+        if name != "30 types":
+            peer[name] = [gpboost_seconds(cells, degree) for degree in (1, 2)]
+        linear, quadratic = peer.get(name, peer["uniform"])
+        whose = "GPBoost" if name in peer else "GPBoost on six types"
+        fit, pairs = (
+            seconds(partial(tool, cells, patient_key="patient", **QUIET), 7) for tool in (td.tl.fit, td.tl.interactions)
+        )
+        rows += [
+            row(f"{name}, `tl.fit`", fit, f"{whose}, degree 2", quadratic),
+            row(f"{name}, `tl.fit`", fit, f"{whose}, degree 1", linear),
+            row(f"{name}, `tl.interactions`", pairs, "`tl.fit`", fit),
+        ]
+    show("The default fit, with random intercepts, held-out gains and tests:", rows)
 
 
 def ode():
@@ -178,7 +205,8 @@ def refits():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     sections = {
-        function.__name__: function for function in (counts, labels, fits, ode, steps, refits, every_function.functions)
+        function.__name__: function
+        for function in (counts, labels, fits, mixed_fits, ode, steps, refits, every_function.functions)
     }
     for name in sys.argv[1:] or sections:
         sections[name]()
