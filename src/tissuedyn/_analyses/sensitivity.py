@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from tissuedyn._analyses.recounting import Recounter, checked_radius, has_whole_images
 from tissuedyn._core.base.parallel import distributed
 from tissuedyn._core.fit import all_rates
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.samples import Settings
 from tissuedyn._core.model.support import DEATH_FACTORS
-from tissuedyn._core.space import neighborhoods
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns
 from tissuedyn._data.results import cohorts, labels
@@ -25,7 +25,6 @@ from tissuedyn._model.model import refitted_model
 _RADIUS_FACTORS = (0.5, 0.75, 1.5)
 _THRESHOLDS = (0, 1)
 _MOST_COVARIATES = 5
-_MAX_RADIUS_FACTOR = 10  # beyond this, counting takes a hundred times as long
 _MAX_SUBGROUPS = 100
 
 
@@ -46,7 +45,7 @@ class Sweeps(NamedTuple):
         present = counted.present_types()
         others = [name for name in commonest_first if name in present and name not in stored.layout.types]
         return cls(
-            radius=[factor * stored.params.radius for factor in _RADIUS_FACTORS] if _has_whole_images(stored) else [],
+            radius=[factor * stored.params.radius for factor in _RADIUS_FACTORS] if has_whole_images(counted) else [],
             threshold=list(_THRESHOLDS) if labels.can_repeat(stored.adata, stored.params.division_key) else [],
             death=list(DEATH_FACTORS),
             covariates=others[:_MOST_COVARIATES],
@@ -60,8 +59,7 @@ class _Base:
     cohort: Cohort
     settings: Settings
     radius: float
-    snapshot: neighborhoods.Snapshot | None
-    edge: neighborhoods.Edge
+    recounter: Recounter | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +79,8 @@ class _Refit(NamedTuple):
 
 def sensitivity(stored: StoredFit, sweeps: Sweeps, n_jobs: int | None, progress: str | None) -> dict[str, Any]:
     """Compute the tables of ``tl.sensitivity``."""
-    counted = stored.neighborhoods
-    if sweeps.radius and not _has_whole_images(stored):
-        raise ValueError(
-            "Some cells were dropped since tl.neighborhoods counted them, so another radius would miss neighbours. "
-            "Fit the whole images and choose the cells with mask_obs, or run tl.neighborhoods again."
-        )
-    snapshot = counted.as_counted() if sweeps.radius else None
-    base = _Base(stored.cohort, stored.settings, stored.params.radius, snapshot, counted.params.edge)
+    recounter = Recounter.of(stored.neighborhoods) if sweeps.radius else None
+    base = _Base(stored.cohort, stored.settings, stored.params.radius, recounter)
     results = distributed(_refit, base, list(_variants(stored, sweeps)), n_jobs=n_jobs, progress=progress)
     return {
         "summary": pd.concat([refit.summary for refit in results], ignore_index=True),
@@ -97,16 +89,10 @@ def sensitivity(stored: StoredFit, sweeps: Sweeps, n_jobs: int | None, progress:
     }
 
 
-def _has_whole_images(stored: StoredFit) -> bool:
-    """Tell whether the images still have all the cells that were counted."""
-    counted = stored.neighborhoods
-    return not counted.thinned(counted.usable_images(), counted.layout.types)
-
-
 def _variants(stored: StoredFit, sweeps: Sweeps) -> Iterator[_Variant]:
     yield _Variant("fit", "as fitted")
     for value in sweeps.radius:
-        radius = checks.number(value, "radius", high=_MAX_RADIUS_FACTOR * stored.params.radius, strict=True)
+        radius = checked_radius(value, stored.neighborhoods, "radius")
         yield _Variant("radius", f"{radius:g}", radius=radius)
     if sweeps.threshold:
         if labels.are_edited(stored.adata, stored.params.division_key):
@@ -149,7 +135,8 @@ def _subgroups(stored: StoredFit, groupby: str) -> Iterator[_Variant]:
 def _refit(base: _Base, variant: _Variant) -> _Refit:
     cohort = replace(base.cohort, **variant.cohort_changes)
     if variant.radius is not None:
-        cohort = _recounted(cohort, base, variant.radius)
+        assert base.recounter is not None
+        cohort = base.recounter.at(cohort, variant.radius, 1)
     if not cohort.dividing[cohort.fitted].any():
         raise ValueError(f"With {variant.setting} {variant.value!r} no fitted cell divides. Leave that value out.")
     fit = all_rates.fit(cohort, base.settings, 1)
@@ -171,14 +158,3 @@ def _refit(base: _Base, variant: _Variant) -> _Refit:
         "fixed_points": [brief(caveats_of(refitted))] * len(points),
     }
     return _Refit(summary, points, caveats)
-
-
-def _recounted(cohort: Cohort, base: _Base, radius: float) -> Cohort:
-    snapshot = base.snapshot
-    assert snapshot is not None
-    counts = neighborhoods.count(snapshot, radius, 1)
-    neighborhoods.correct_edges(counts, snapshot, radius, base.edge, 1)
-    counts = np.hstack(neighborhoods.by_type_and_state(counts, snapshot.layout))
-    return replace(cohort, counts=counts, compositions=cohort.compositions * (radius / base.radius) ** 2).only(
-        ~np.isnan(counts[:, 0])
-    )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tissuedyn._core.base.layout import RATE_KINDS
-from tissuedyn._core.model.evidence import Evidence
+from tissuedyn._core.model.evidence import Evidence, LabelFaults
 from tissuedyn._core.model.verdict import DOUBTS
 from tissuedyn._data.store.names import with_own_labels
 
@@ -25,6 +25,9 @@ class Caveat(NamedTuple):
     is_alert: bool = False  # whether the result may be noise
 
 
+TILES = Caveat("Tiles stand in for patients, so this holds for these tissues alone.", "tiles stand in for patients")
+
+
 def caveats_of(model: "Model", about: Iterable[str] | None = None, *, uses_death: bool = True) -> list[Caveat]:
     """List a model's caveats, the alerts first.
 
@@ -34,7 +37,8 @@ def caveats_of(model: "Model", about: Iterable[str] | None = None, *, uses_death
     layout = model._dynamics.layout
     types = set(model.cell_types if about is None else map(layout.type_name, about))
     caveats = _weak_types(model, [i for i, name in enumerate(layout.modelled) if name in types])
-    caveats += _faulty_labels(model)
+    if model._evidence is not None:
+        caveats += label_caveats(model._evidence.label_faults)
     if uses_death:
         caveats += _assumed_death(model)
     return caveats + _weak_checks(model)
@@ -141,11 +145,9 @@ def _adjusted_pvalue(evidence: Evidence, cell_type: int) -> str:
     return "not tested" if np.isnan(pvalue) else f"adjusted p = {pvalue:.2g}"
 
 
-def _faulty_labels(model: "Model") -> list[Caveat]:
+def label_caveats(faults: LabelFaults) -> list[Caveat]:
     """Warn of labels that can make an effect by themselves."""
-    if model._evidence is None:
-        return []
-    contact_excess, marker_types, unfinished = model._evidence.label_faults
+    contact_excess, marker_types, unfinished = faults
     caveats = [
         Caveat(
             f"The {kind} labels have a contact excess of {excess:.2f}: their marker seems to bleed between touching "
@@ -185,8 +187,7 @@ def _weak_checks(model: "Model") -> list[Caveat]:
         return []
     caveats = []
     if evidence.tiles:
-        text = "Tiles stand in for patients, so this holds for these tissues alone."
-        caveats.append(Caveat(text, "tiles stand in for patients"))
+        caveats.append(TILES)
     if evidence.has_effect.any() and all(np.isnan(test.heldout_gain) for test in evidence.tests.values()):
         text = f"The rates were not checked on held-out {evidence.unit}, and may overfit."
         caveats.append(Caveat(text, "not checked on held-out data"))

@@ -65,17 +65,19 @@ def stage(
     return lineage
 
 
+def regression_inputs(neighborhoods: Neighborhoods, params: Params, more: Sequence[Input]) -> list[Input]:
+    """List all that a regression on the neighbourhoods is made from."""
+    sources = [*neighborhoods.count_inputs(), *params.inputs(neighborhoods.adata), *more]
+    if neighborhoods.lineage.id == UNKNOWN:  # no stamps vouch for these
+        sources += neighborhoods.inputs()
+    return sources
+
+
 def _trace(
     key: str, neighborhoods: Neighborhoods, cohort: Cohort, params: Params, origin: Origin
 ) -> tuple[Lineage, np.ndarray | None]:
     adata = neighborhoods.adata
-    sources = [
-        *neighborhoods.count_inputs(),
-        *params.inputs(adata),
-        *origin.inputs,
-    ]
-    if neighborhoods.lineage.id == UNKNOWN:  # no stamps vouch for these
-        sources += neighborhoods.inputs()
+    sources = regression_inputs(neighborhoods, params, origin.inputs)
     fitted_cells = Input("fitted cells", "filled", rate_columns(key)[0]), inputs.truths(cohort.fitted)
     layout = cohort.layout
     modelled = {"cell_types": layout.modelled, "covariates": layout.covariates, "states": layout.state_names}

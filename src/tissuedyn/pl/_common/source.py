@@ -58,13 +58,7 @@ class Source:
     @cached_property
     def colors(self) -> dict[str, str]:
         """A colour for each type, and for each state a shade of its type's."""
-        layout = self.layout
-        colors = palettes.default_colors(layout.types) | dict(parts.colors_of(self.model))
-        for name in layout.modelled:
-            colors |= state_colors(
-                colors[name], [state for state in layout.state_names if layout.type_name(state) == name]
-            )
-        return colors
+        return population_colors(self.layout, dict(parts.colors_of(self.model)))
 
     @cached_property
     def resamples(self) -> Resamples | None:
@@ -105,6 +99,14 @@ class Source:
         """
         caveats = caveats_of(self.model, about, uses_death=uses_death)
         return [caveat for caveat in caveats if caveat.is_alert or with_remarks]
+
+
+def population_colors(layout: Layout, known: dict[str, str]) -> dict[str, str]:
+    """Give each type its `known` colour or a default one, and each state a shade of its type's."""
+    colors = palettes.default_colors(layout.types) | known
+    for name in layout.modelled:
+        colors |= state_colors(colors[name], [state for state in layout.state_names if layout.type_name(state) == name])
+    return colors
 
 
 def state_colors(color: str, states: list[str]) -> dict[str, str]:
