@@ -21,6 +21,7 @@ ANALYSES = {
     "extremes": td.tl.extremes,
     "fates": td.tl.fates,
     "fokker_planck": td.tl.fokker_planck,
+    "interactions": partial(td.tl.interactions, patient_key="patient"),
     "outliers": partial(td.tl.outliers, n_sd=3),
     "patient_table": partial(td.tl.patient_table, columns=["response"], n_steps=20),
     "predict_group": partial(td.tl.predict_group, groupby="response", n_repeats=1),

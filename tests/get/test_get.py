@@ -54,7 +54,7 @@ def test_a_table_is_a_copy_under_the_users_labels(analysed, reopened, name, tabl
     pd.testing.assert_frame_equal(read(analysed, table), expected)
 
 
-@pytest.mark.parametrize("name", sorted(set(ANALYSES) - {"outliers"}))
+@pytest.mark.parametrize("name", sorted(set(ANALYSES) - {"interactions", "outliers"}))
 def test_every_stored_table_can_be_read(analysed, name):
     result = analysed.uns["osdr"][name]
     tables = {name: result} if isinstance(result, pd.DataFrame) else result

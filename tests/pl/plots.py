@@ -39,6 +39,7 @@ def analysed():
     for tool in (td.tl.extremes, td.tl.fates, td.tl.fokker_planck, td.tl.patient_table):
         tool(adata)
     td.tl.outliers(adata, n_sd=1.5)
+    td.tl.interactions(adata, patient_key="patient", **QUIET)
     td.tl.cross_validate(adata, degrees=[1, 2], transforms=["log"], **QUIET)
     td.tl.sensitivity(adata, death=[0.8], **QUIET)
     td.tl.diagnose(adata, n_resamples=3, **QUIET)

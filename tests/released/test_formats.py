@@ -46,6 +46,8 @@ def test_the_rates_come_back(frozen, key):
 
 @pytest.mark.parametrize("name", sorted(set(td.pl.__all__) - {"animate", "trajectories"}))
 def test_every_plot_draws(frozen, name):
+    if name == "interactions":  # which format 1 did not have
+        td.tl.interactions(frozen, patient_key="patient")
     assert any(ax.has_data() or ax.texts for ax in np.ravel(getattr(td.pl, name)(frozen)))
 
 
@@ -78,6 +80,8 @@ def assert_rates_of(model, key, atol=1e-12):
 def test_every_table_is_read_and_nothing_is_rewritten(frozen, name):
     if name == "call_states":  # which stored no rule in format 1
         td.tl.call_states(frozen, "PD1", "T/NK", cluster_key="cell_type", cutoff=1)
+    if name == "interactions":
+        td.tl.interactions(frozen, patient_key="patient")
     assert len(getattr(td.get, name)(frozen))
     assert frozen.uns["osdr"]["format_version"] == 1
 

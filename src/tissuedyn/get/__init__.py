@@ -5,6 +5,7 @@ from tissuedyn.get._checks import bootstrap, calibration, cross_validate, diagno
 from tissuedyn.get._fit import coefficients, summary
 from tissuedyn.get._forecasts import bifurcation, fates, fixed_points, patient_table, trajectories
 from tissuedyn.get._groups import compare, enriched_rates, predict_group
+from tissuedyn.get._interactions import interactions
 from tissuedyn.get._lineage import lineage
 from tissuedyn.get._maps import division_map, fokker_planck
 from tissuedyn.get._quality import quality
@@ -25,6 +26,7 @@ __all__ = [
     "fates",
     "fixed_points",
     "fokker_planck",
+    "interactions",
     "lineage",
     "neighborhoods",
     "outliers",

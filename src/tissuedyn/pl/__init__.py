@@ -15,6 +15,7 @@ from tissuedyn.pl._extremes import extremes
 from tissuedyn.pl._fates import fates
 from tissuedyn.pl._fixed_points import fixed_points
 from tissuedyn.pl._fokker_planck import fokker_planck
+from tissuedyn.pl._interactions import interactions
 from tissuedyn.pl._neighborhoods import neighborhoods
 from tissuedyn.pl._outliers import outliers
 from tissuedyn.pl._patient_table import patient_table
@@ -41,6 +42,7 @@ __all__ = [
     "fates",
     "fixed_points",
     "fokker_planck",
+    "interactions",
     "neighborhoods",
     "outliers",
     "patient_table",

@@ -15,6 +15,7 @@ from tissuedyn.tl._fates import fates
 from tissuedyn.tl._fit import fit
 from tissuedyn.tl._fixed_points import fixed_points
 from tissuedyn.tl._fokker_planck import fokker_planck
+from tissuedyn.tl._interactions import interactions
 from tissuedyn.tl._neighborhoods import neighborhoods
 from tissuedyn.tl._outliers import outliers
 from tissuedyn.tl._patient_table import patient_table
@@ -38,6 +39,7 @@ __all__ = [
     "fit",
     "fixed_points",
     "fokker_planck",
+    "interactions",
     "neighborhoods",
     "outliers",
     "patient_table",

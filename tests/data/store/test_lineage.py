@@ -35,9 +35,9 @@ def test_one_check_guards_every_reader_of_a_fit(analysed):
     count(analysed, um_per_unit=2)
     before = analysed.copy()
     not_of_a_fit = {"call_divisions", "call_states", "neighborhoods", "lineage", "divisions", "tissue"}
-    not_of_a_fit |= {"outliers", "quality", "reassign", "animate", "trajectories"}
+    not_of_a_fit |= {"interactions", "outliers", "quality", "reassign", "animate", "trajectories"}
     readers = [getattr(space, name) for space in (td.get, td.pl) for name in set(space.__all__) - not_of_a_fit]
-    readers += [analysis for name, analysis in ANALYSES.items() if name != "outliers"]
+    readers += [analysis for name, analysis in ANALYSES.items() if name not in not_of_a_fit]
     readers += [partial(simulate, n_steps=1) for simulate in (td.sim.ode, td.sim.population, td.sim.tissue)]
     for read in [*readers, td.Model.from_adata]:
         with refused("fit"):

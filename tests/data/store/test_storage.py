@@ -53,7 +53,7 @@ def test_every_tool_is_covered():
 
 
 def test_all_results_survive_h5ad_and_zarr(analysed, saved, from_zarr):
-    assert set(ANALYSES) <= {*analysed["table"].uns["osdr"], "outliers"}
+    assert set(ANALYSES) <= {*analysed["table"].uns["osdr"], "interactions", "outliers"}
     assert_same(ad.read_h5ad(saved / "data.h5ad"), analysed["table"])
     assert_same(from_zarr["table"], analysed["table"])
 

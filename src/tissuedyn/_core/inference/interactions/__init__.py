@@ -1,0 +1,1 @@
+"""Each neighbour's effect on a type's division: its slope, whether that can be tested, and its range."""

@@ -1,0 +1,77 @@
+"""Which types affect which types' division."""
+
+from typing import Literal
+
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from tissuedyn._analyses.interactions.result import Interactions
+from tissuedyn._data import checks
+from tissuedyn._data.read.containers import Data, table
+from tissuedyn._data.results import palettes
+from tissuedyn.pl._common import figure, style
+from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.source import population_colors
+from tissuedyn.pl._pairs import circuit, heatmap, radii, wording
+
+
+@plot_docs
+def interactions(
+    data: Data,
+    kind: Literal["heatmap", "circuit", "radii"] = "heatmap",
+    *,
+    key: str = "interactions",
+    table_key: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each neighbour's effect on each type's division, and name the types to model.
+
+    Parameters
+    ----------
+    {analysed}
+    kind
+        A ``"heatmap"`` of all pairs, a ``"circuit"`` of those with a q-value below 0.05, or their effects at each of
+        the ``"radii"`` that were compared.
+    key
+        The result of :func:`tissuedyn.tl.interactions`.
+    {table_key}
+    {ax}
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> td.tl.interactions(adata, patient_key="patient")
+    >>> td.pl.interactions(adata, "circuit").get_title()
+    'Effects on division: 3 of 9 tested pairs'
+    """
+    checks.require_option(kind, ("heatmap", "circuit", "radii"), "kind")
+    adata = table(data, table_key)
+    result = Interactions.read(adata, key)
+    pairs = result.entry["pairs"]
+    if kind == "radii" and len(result.params["radii"]) == 1:
+        raise ValueError("No radii were compared. Run tl.interactions with some, such as radii=[20, 40, 80, 160].")
+    sizes = {"heatmap": heatmap.size(pairs), "circuit": circuit.size(pairs), "radii": figure.SIZE}
+    with figure.panel(ax, sizes[kind]) as ax:
+        if kind == "heatmap":
+            remarks = heatmap.draw(ax, pairs)
+        elif kind == "circuit":
+            remarks = circuit.draw(ax, pairs, _colors(adata, result))
+        else:
+            remarks = radii.draw(ax, pairs, result.entry["radii"])
+        title = f"Effects on division: {pairs['significant'].sum():,} of {pairs['pvalue'].count():,} tested pairs"
+        style.label(ax, title=title)
+        if n_untested := pairs["pvalue"].isna().sum():
+            look = ", in dark grey" if kind == "heatmap" else ""
+            remarks.append(f"Not tested{look}: {n_untested:,} of {len(pairs):,} pairs. The table says why.")
+        if kind != "radii":
+            remarks.append(wording.radius_remark(result.params["radii"]))
+        notes(ax, [*remarks, wording.advice(result)], caveats=[*result.fading, *result.caveats])
+    return ax
+
+
+def _colors(adata: AnnData, result: Interactions) -> dict[str, str]:
+    return population_colors(result.layout, palettes.counted_colors(adata, result.params["neighborhood_key"]))
