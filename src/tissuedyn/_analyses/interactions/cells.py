@@ -34,7 +34,20 @@ def checked_radii(radii: Any, counted: Neighborhoods) -> list[float]:
     checks.within_limit(len(found), _MAX_RADII, "radii", "Give fewer: each about twice the last is enough.")
     n_counts = len(found) * counted.adata.n_obs * len(counted.layout.populations)
     checks.within_limit(n_counts, checks.MAX_VALUES, "counts", "Give fewer radii.")
+    if found[-1] > counted.params.radius:
+        _refuse_whole_images(found[-1], counted)
     return found
+
+
+def _refuse_whole_images(radius: float, counted: Neighborhoods) -> None:
+    """Refuse a radius at which counts differ within an image mainly by the distance from its edge."""
+    left, low, right, high = counted.outlines.boxes.T
+    widths, n_cells = np.hypot(right - left, high - low), counted.images["n_cells"].to_numpy()
+    if 2 * n_cells[widths < 2 * radius].sum() > n_cells.sum():
+        raise ValueError(
+            f"A neighbourhood of {radius:g} um can hold a whole image, so the counts within one would mostly tell "
+            "the distance from its edge. Give smaller radii."
+        )
 
 
 def choose(
