@@ -60,6 +60,7 @@ def calls(data, marker, types, degree):
         (tl.call_states, {"marker": marker, "cell_type": types[0], **keys}, {"pandas": 1}),
         (tl.neighborhoods, {"library_key": "image", "um_per_unit": 1, **keys}, {"scipy count": 1}),
         (tl.outliers, {}, {"one pass": 1}),
+        (tl.interactions, {"patient_key": "patient"}, fit),
         (tl.fit, {"cell_types": types, "patient_key": "patient", "degree": degree}, fit),
         (tl.fixed_points, {}, {"root": 1}),
         (tl.calibration, {}, {"statsmodels": 10}),
