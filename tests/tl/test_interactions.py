@@ -33,7 +33,7 @@ def test_effects_and_errors_are_those_of_refits_without_each_patient(cells):
     np.testing.assert_allclose(found["effect"], whole.params[types], atol=1e-4)
     without = np.array([reference(cells, cells.obs["patient"] != str(i)).params[types] for i in range(10)])
     errors = np.sqrt(0.9 * np.square(without - whole.params[types].to_numpy()).sum(axis=0))
-    margins = np.maximum(stats.t.ppf(0.975, found["df"]) * errors, stats.norm.ppf(0.975) * whole.bse[types])
+    margins = np.maximum(stats.t.ppf(0.975, found["df"]) * errors, stats.norm.ppf(0.975) * 0.7 * whole.bse[types])
     np.testing.assert_allclose(found["upper"] - found["effect"], margins, rtol=0.02)
     by_patients = stats.t.sf(found["effect"].abs() / errors, found["df"]) * 2
     np.testing.assert_allclose(

@@ -10,6 +10,7 @@ from tissuedyn._core.fit.regression import Regression
 
 _RIDGE = 1e-3  # only keeps finite a slope that the data do not bound
 _EXACT = 1e-3  # logits in the last step, which leaves an error of about their square
+_FLOOR = 0.7  # of the cells' error, or half its variance; the whole would count the doubt in Student's t twice
 _TINY = 1e-300
 
 
@@ -27,19 +28,19 @@ class Slope(NamedTuple):
     def pvalue(self) -> float:
         """Test against Student's t.
 
-        Patients can agree by chance, or because none of them has a division to show. So no result is surer than
+        Patients can agree by chance, or because none of them has a division to show. So no result is much surer than
         independent cells would make it.
         """
         from scipy.special import ndtr, stdtr
 
-        size = abs(self.effect)
-        return 2 * float(max(stdtr(self.freedom, -size / max(self.error, _TINY)), ndtr(-size / self.cell_error)))
+        size, floor = abs(self.effect), _FLOOR * self.cell_error
+        return 2 * float(max(stdtr(self.freedom, -size / max(self.error, _TINY)), ndtr(-size / floor)))
 
     def margin(self, alpha: float) -> float:
         """Give half the width of the interval that holds the effects which that test does not reject."""
         from scipy.special import ndtri, stdtrit
 
-        return -float(min(stdtrit(self.freedom, alpha / 2) * self.error, ndtri(alpha / 2) * self.cell_error))
+        return -float(min(stdtrit(self.freedom, alpha / 2) * self.error, ndtri(alpha / 2) * _FLOOR * self.cell_error))
 
 
 def slopes(design: Design, n_patients: np.ndarray) -> list[Slope] | None:
