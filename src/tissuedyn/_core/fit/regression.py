@@ -196,6 +196,8 @@ class Regression:
         """Take one Newton step towards the fit without each run in turn."""
         matrix = self.penalty_matrix(penalty)
         hessians = at.hessian.sum(axis=0) + matrix - at.hessian
+        if not penalty:  # a combination of columns may vary in one run alone, and then stays where it is
+            hessians += _NO_SPREAD * at.hessian.sum(axis=0).trace() * np.eye(len(matrix))
         gradients = at.gradient.sum(axis=0) + matrix @ at.beta - at.gradient
         return -np.linalg.solve(hessians, gradients[..., None])[..., 0]
 
