@@ -6,16 +6,21 @@ import pandas as pd
 import pytest
 import shapely
 import statsmodels.api as sm
+from planted_rates import means_by, planted_cells
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
+from scipy.special import expit
 from small_cohorts import cells_at
 
 import tissuedyn as td
+from tissuedyn._core.fit.intercepts import Intercepts
+from tissuedyn._core.fit.regression import Regression
 from tissuedyn._core.space.bands import has_band
 from tissuedyn._core.space.convex import near_hulls, near_points
 from tissuedyn._core.space.outlines import enclose
 from tissuedyn._core.space.pairs import pairs_within
 from tissuedyn._core.space.patches import components
+from tissuedyn._model.parts import coverage_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar")  # the random streams wrap round
 
@@ -113,6 +118,34 @@ def test_regression():
     np.testing.assert_allclose(cells.uns["osdr"]["coefficients"]["estimate"], reference.params, rtol=1e-6)
     td.tl.bootstrap(cells, 3, n_steps=2)
     assert cells.uns["osdr"]["bootstrap"]["params"]["n_failed"] == 0
+
+
+def test_random_intercepts():
+    cells = planted_cells(0, 4, 2, 40, image_sd=0.5)
+    repeats = np.array([3, 0, 1, 2])
+    regression = Regression(cells.design(), Intercepts(0.6, 0.3, image_means=True)).reweighted(repeats, per_cell=False)
+    beta, at, converged = regression.solve(2, regression.at_constant, 1e-8)
+    assert converged
+    # At the optimum, the residuals of each image and of each coefficient's column balance their penalties.
+    linear = (cells.inputs - regression.design.scaling.center) / regression.design.scaling.scale
+    residuals = cells.labels - expit(beta[0] + linear @ beta[1:3] + at.sums.intercept[cells.image])
+    columns = np.column_stack((np.ones(len(linear)), linear, means_by(cells.image, linear)))
+    np.testing.assert_allclose((repeats[cells.patient] * residuals) @ columns, [0, 2, 2, 1, 1] * beta, atol=1e-5)
+    by_patient, by_image = (np.bincount(group, residuals)[group] for group in (cells.patient, cells.image))
+    random_parts = at.sums.intercept[cells.image] - columns[:, 3:] @ beta[3:]
+    counted = repeats[cells.patient] > 0
+    np.testing.assert_allclose(random_parts[counted], (0.6 * by_patient + 0.3 * by_image)[counted], atol=1e-5)
+
+
+def test_the_default_fit_and_where_it_has_data():
+    cells = scattered(3)
+    td.tl.neighborhoods(cells, "cell_type", library_key=None, um_per_unit=1)
+    td.tl.fit(cells, patient_key="patient", degree=1)
+    means = cells.obs.groupby("cell_type")[["osdr_division", "dividing"]].mean()
+    np.testing.assert_allclose(means["osdr_division"], means["dividing"], rtol=1e-6)
+    typical = cells.obsm["neighborhood"].median().to_numpy()
+    coverage = coverage_of(td.Model.from_adata(cells))
+    assert coverage.in_data(np.outer([1, 1, 20, 1, 0.05], typical)).tolist() == [True, True, False, True, False]
 
 
 def test_integration():
