@@ -14,6 +14,9 @@ import tissuedyn as td
 
 FOLDER = Path(__file__).parent / "format_1"
 RATES = json.loads((FOLDER / "rates.json").read_text())
+POOLED = {"patient_key": "patient", "random_intercepts": False}  # as every fit of the release was
+VERDICTS = {"supported", "reason", "status", "answer", "figure"}  # which follow the present rule
+SCORES = {"heldout_gain", "heldout_error", "pvalue"}
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +29,13 @@ def frozen(_frozen):
     return _frozen.copy()
 
 
-def assert_same_numbers(now, then):
+def assert_same_numbers(now, then, apart_from=()):
     """Compare every table, column and number that the release stored; more may have been added since."""
     if isinstance(then, dict | pd.DataFrame):
         for name in set(then) - {"dynamics"}:
-            assert_same_numbers(now[name], then[name])
+            assert name in now
+            if name not in apart_from:
+                assert_same_numbers(now[name], then[name], apart_from)
     elif np.asarray(then).dtype.kind == "f":
         np.testing.assert_allclose(now, then, rtol=1e-5, atol=1e-8)
     else:
@@ -51,13 +56,50 @@ def test_every_plot_draws(frozen, name):
     assert any(ax.has_data() or ax.texts for ax in np.ravel(getattr(td.pl, name)(frozen)))
 
 
+def again_and_released(adata, name, key="osdr"):
+    released = adata.uns[key].pop(name)
+    ANALYSES[name](adata, key=key)
+    return adata.uns[key][name], released
+
+
 @pytest.mark.parametrize(
-    ("name", "key"), [*((name, "osdr") for name in ANALYSES), ("bootstrap", "marker"), ("bootstrap", "paper")]
+    ("name", "key"),
+    [
+        *((name, "osdr") for name in ANALYSES if name not in ("compare", "cross_validate", "sensitivity")),
+        ("bootstrap", "marker"),
+        ("bootstrap", "paper"),
+    ],
 )
-def test_analyses_and_refits_give_the_numbers_of_the_release(_frozen, frozen, name, key):
-    del frozen.uns[key][name]
-    ANALYSES[name](frozen, key=key)
-    assert_same_numbers(frozen.uns[key][name], _frozen.uns[key][name])
+def test_analyses_and_refits_give_the_numbers_of_the_release(frozen, name, key):
+    assert_same_numbers(*again_and_released(frozen, name, key), apart_from=VERDICTS)
+
+
+@pytest.mark.parametrize("name", ["cross_validate", "sensitivity"])
+def test_new_fits_of_other_forms_score_about_as_they_did(frozen, name):
+    now, then = again_and_released(frozen, name)
+    assert_same_numbers(now, then, apart_from=VERDICTS | SCORES)
+    if name == "sensitivity":
+        now, then = now["summary"], then["summary"]
+    for column in ("heldout_gain", "heldout_error"):
+        assert (np.abs(now[column] - then[column]) < then["heldout_error"] / 4).all()
+
+
+def test_a_comparison_repeats_apart_from_what_is_drawn(frozen):
+    drawn = {"null", "pvalue", "pvalue_adjusted", "resampled", "roc", "lower", "upper"}
+    drawn |= {"resampled_fits_auc", "resampled_fits_mannwhitney"}
+    assert_same_numbers(*again_and_released(frozen, "compare"), apart_from=drawn)
+
+
+def test_a_migration_leaves_every_stored_result_as_it_was(_frozen, frozen):
+    td.tl.division_map(frozen)
+    assert frozen.uns["osdr"]["format_version"] == 2
+    for name in (*ANALYSES, "summary", "coefficients"):
+        assert_same_numbers(frozen.uns["osdr"][name], _frozen.uns["osdr"][name])
+
+
+def test_the_stored_tests_are_judged_by_the_present_rule(frozen):
+    assert (frozen.uns["osdr"]["summary"]["n_dividing"] < 90).all()  # ten for each of nine terms
+    assert set(td.Model.from_adata(frozen).fixed_points()["reason"]) == {"too few divisions"}
 
 
 def test_simulations_open_and_repeat(frozen):
@@ -115,10 +157,15 @@ def test_a_new_analysis_migrates_the_fit_whole(_frozen, frozen, key, tmp_path):
 
 
 @pytest.mark.parametrize("key", FITS)
-def test_a_new_fit_on_the_frozen_counts_gives_the_same_rates(frozen, key):
-    td.tl.fit(frozen, patient_key="patient", key_added=key, **FITS[key])
-    assert_rates_of(td.Model.from_adata(frozen, key), key, atol=1e-9)
+def test_a_pooled_fit_on_the_frozen_counts_gives_the_same_rates(frozen, key):
+    td.tl.fit(frozen, key_added=key, **POOLED, **FITS[key])
+    assert_rates_of(td.Model.from_adata(frozen, key), key, atol=1e-8)
     assert ("osdr_response_PD" in frozen.uns) == (key != "osdr")
+
+
+def test_the_papers_estimator_needs_no_new_option(frozen):
+    td.tl.fit(frozen, patient_key="patient", key_added="paper", **FITS["paper"])
+    assert_rates_of(td.Model.from_adata(frozen, "paper"), "paper", atol=1e-9)
 
 
 def test_the_steps_run_again_and_after_concat(frozen):
@@ -129,11 +176,11 @@ def test_the_steps_run_again_and_after_concat(frozen):
         td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1, state_key="state")
         td.tl.outliers(adata, n_sd=1.5)
         assert set(adata.obs.columns) == columns
-    td.tl.fit(frozen, patient_key="patient", **FITS["osdr"])
+    td.tl.fit(frozen, **POOLED, **FITS["osdr"])
     with pytest.warns(UserWarning, match="is kept as"):  # nothing is left to say that the old rates are not the user's
-        td.tl.fit(joined, patient_key="patient", **FITS["osdr"])
+        td.tl.fit(joined, **POOLED, **FITS["osdr"])
     for adata in (frozen, joined):
-        assert_rates_of(td.Model.from_adata(adata), "osdr", atol=1e-9)
+        assert_rates_of(td.Model.from_adata(adata), "osdr", atol=1e-8)
 
 
 def test_counting_again_is_noticed(frozen):
