@@ -43,7 +43,10 @@ def test_logistic_regression_gives_the_model_of_a_fit(fitted, options):
     np.testing.assert_allclose(model.growth(COUNTS), stored.growth(COUNTS), atol=1e-5)
     ours, theirs = model.fixed_points(), stored.fixed_points()
     np.testing.assert_allclose(ours[TYPES], theirs[TYPES], rtol=1e-3)
-    assert ours[["stability", "reason"]].equals(theirs[["stability", "reason"]])
+    assert ours["stability"].equals(theirs["stability"])
+    # Only the fit is scored on held-out patients.
+    assert ours["reason"].equals(theirs["reason"].replace("images do not follow the rates", ""))
+    assert ours["caveats"].str.contains("not checked on held-out data").all()
 
 
 @pytest.mark.parametrize(
@@ -53,8 +56,10 @@ def test_logistic_regression_gives_the_model_of_a_fit(fitted, options):
 )
 def test_flexible_estimators_find_the_demos_stable_points(fitted, estimator):
     model = pickle.loads(pickle.dumps(td.Model.from_estimator(fitted, estimator, TYPES, patient_key="patient")))
-    stable = model.fixed_points().query("stability == 'stable' and supported")[TYPES].to_numpy()
+    points = model.fixed_points().query("stability == 'stable' and reason in ('', 'lost with other death')")
+    stable = points[TYPES].to_numpy()
     np.testing.assert_allclose(log(stable), [[4, 0], [5, 5]], atol=0.6)
+    assert points["supported"].iloc[1]  # the splines have the other so near a saddle that less death removes both
     ends = td.sim.ode(model, initial=1.05 * stable, n_steps=600, save_every=600).X[1::2]
     np.testing.assert_allclose(ends, stable, rtol=0.01)
     in_space = td.sim.population(model, initial=stable[1], size=600, n_steps=10, rng=0)

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 import tissuedyn as td
+from tissuedyn._core.model.verdict import RateTest
 
 A, B, C = "_CD4+ T/NK", "$x^^$", "γδ T"
 GROUPS = ["$no$", "_yes"]
@@ -58,6 +59,12 @@ def noise():
     td.tl.fit(adata, [A, B], patient_key="patient", use_states=False)
     assert (adata.uns["osdr"]["summary"]["pvalue"] > 0.05).all()
     return adata
+
+
+def set_tests(adata, **figures):
+    """Overwrite some figures of a stored fit's tests, with one value for all rates or one for each."""
+    for name, values in figures.items():
+        adata.uns["osdr"]["model"]["evidence"]["tests"]["figures"][:, RateTest._fields.index(name)] = values
 
 
 def logs(counts):

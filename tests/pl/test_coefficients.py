@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.collections import LineCollection
-from pl.plots import QUIET, analysed, artist, legend, logs, matrix_values, noise, notes, prepared, rows
+from pl.plots import QUIET, analysed, artist, legend, logs, matrix_values, noise, notes, prepared, rows, set_tests
 
 import tissuedyn as td
 
@@ -56,10 +56,9 @@ def test_a_marginal_p_value_among_many_is_flagged():
     adata = analysed()[analysed().obs["arm"] == "late"].copy()
     adata.obs["cell_type"] = pd.Categorical.from_codes(np.arange(adata.n_obs) % 5, list("abcde"))
     td.tl.fit(prepared(adata), degree=1)
-    tests = adata.uns["osdr"]["model"]["evidence"]["tests"]
     for pvalue, flagged in ((0.03, True), (0.001, False)):
-        tests["pvalue"][:], tests["heldout_gain"][:] = pvalue, 0.01
-        assert ("can well be chance" in notes(td.pl.coefficients(adata))) == flagged
+        set_tests(adata, n_events=500, pvalue=[pvalue, 0.5, 0.6, 0.7, 0.8], heldout_gain=0.01, heldout_error=0.001)
+        assert ("Hatched" in notes(td.pl.coefficients(adata, "a"))) == flagged
 
 
 def test_types_without_an_effect_are_marked():
@@ -74,7 +73,7 @@ def test_intervals_are_those_of_the_bootstrap(rate, table):
     # At degree 1 on log counts, the change per doubling is the coefficient itself.
     ax = td.pl.coefficients(analysed(), rate=rate, key="full")
     np.testing.assert_allclose(intervals(ax), stored[["lower", "upper"]], atol=1e-9)
-    assert "(p = " in legend(ax)[0]
+    assert "(adjusted p = " in legend(ax)[0]
 
 
 def test_many_intervals_become_stars(fitted):

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
 from matplotlib.contour import ContourSet
-from pl.plots import ACTIVE, COLORS, A, B, C, analysed, artist, legend, logs, noise, notes
+from pl.plots import ACTIVE, COLORS, A, B, C, analysed, artist, legend, logs, noise, notes, set_tests
 from scipy.spatial.distance import cdist
 
 import tissuedyn as td
@@ -59,7 +59,7 @@ def test_a_fit_shows_its_data_and_fades_beyond_them(fitted):
 
 def test_noise_is_not_drawn_as_a_finding():
     ax = td.pl.phase_portrait(noise(), color="basins")
-    assert f"No neighbourhood effect shown across patients: {A} (p = " in notes(ax)
+    assert f"No neighbourhood effect shown: {A} (adjusted p = " in notes(ax)
     assert all("unsupported" in entry for entry in legend(ax)[1:] if entry != "Does not settle")
     segments, lines = streamlines(ax)
     assert len(segments) > 100
@@ -70,8 +70,9 @@ def test_noise_is_not_drawn_as_a_finding():
 def test_a_fit_that_passes_the_test_but_is_flat_says_so(fitted):
     td.tl.fit(fitted, ["Fibroblast"], patient_key="patient", penalty=1e5)
     assert "rates of Fibroblast vary by only" in notes(td.pl.phase_portrait(fitted))
-    fitted.uns["osdr"]["model"]["evidence"]["has_effect"][:] = False
-    assert "No better than a constant rate in held-out patients: Fibroblast" in notes(td.pl.phase_portrait(fitted))
+    set_tests(fitted, heldout_gain=0.001, heldout_error=0.002)
+    alert = "Not clearly better than a constant rate in held-out patients: Fibroblast"
+    assert alert in notes(td.pl.phase_portrait(fitted))
 
 
 def test_a_very_slow_flow_is_drawn_and_its_speed_is_stated():

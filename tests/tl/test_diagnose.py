@@ -29,16 +29,30 @@ def test_diagnose_names_no_effect(fitted):
     assert answers(fitted, "Fibroblast") == ["yes", "no", *["cannot tell"] * 5]
 
 
-def test_diagnose_names_an_effect_between_patients(fitted):
-    mean = (
-        np.log2(1 + fitted.obsm["neighborhood"]["Fibroblast"])
-        .groupby(fitted.obs["image"], observed=True)
-        .transform("mean")
-    )
+def own_count_and_image_mean(adata):
+    own = np.log2(1 + adata.obsm["neighborhood"]["Fibroblast"])
+    return own, own.groupby(adata.obs["image"], observed=True).transform("mean")
+
+
+@pytest.mark.parametrize("random_intercepts", [True, False])
+def test_diagnose_takes_no_difference_between_images_for_an_effect(fitted, random_intercepts):
+    _, mean = own_count_and_image_mean(fitted)
     fitted.obs["dividing"] = np.random.default_rng(0).random(fitted.n_obs) < expit(2 - 1.1 * mean)
-    td.tl.fit(fitted, TYPES, patient_key="patient")
+    td.tl.fit(fitted, TYPES, patient_key="patient", random_intercepts=random_intercepts)
+    assert answers(fitted, "Fibroblast") == ["yes", "no", *["cannot tell"] * 5]
+    summary = fitted.uns["osdr"]["summary"].loc["Fibroblast"]
+    assert summary["pvalue"] > 0.01
+    assert (summary["heldout_gain"] > summary["heldout_error"]) == (not random_intercepts)
+
+
+def test_diagnose_names_an_effect_that_images_do_not_follow(fitted):
+    own, mean = own_count_and_image_mean(fitted)
+    fitted.obs["dividing"] = np.random.default_rng(0).random(fitted.n_obs) < expit(-3 - 1.1 * (own - mean))
+    td.tl.fit(fitted, ["Fibroblast"], patient_key="patient")
     assert answers(fitted, "Fibroblast")[:3] == ["yes", "yes", "no"]
-    assert fitted.uns["osdr"]["summary"].loc["Fibroblast", "pvalue"] > 0.01
+    model = td.Model.from_adata(fitted)
+    assert not model.fixed_points()["supported"].any()
+    assert any("does not hold between them" in caveat for caveat in model.caveats)
 
 
 def test_diagnose_names_too_few_divisions(fitted):

@@ -69,8 +69,8 @@ def test_many_terms_reach_the_same_optimum():
     np.testing.assert_allclose(adata.obs["osdr_division"][cells], reference.predict(), atol=1e-5)
 
 
-def test_ridge_minimises_the_stated_objective(fitted):
-    td.tl.fit(fitted, TYPES, penalty=200)
+def test_the_pooled_ridge_minimises_the_stated_objective(fitted):
+    td.tl.fit(fitted, TYPES, penalty=200, random_intercepts=False)
     counts, labels, cells = own(fitted, "Macrophage")
     logs = np.log2(1 + counts)
     features = PolynomialFeatures(2).fit_transform((logs - logs.mean(axis=0)) / np.maximum(logs.std(axis=0), 0.5))
@@ -126,7 +126,8 @@ def test_an_effect_that_fails_in_new_patients_supports_nothing(melanoma):
     td.tl.fit(count(melanoma), patient_key="patient", penalty=0)
     summary, evidence = melanoma.uns["osdr"]["summary"], StoredFit.read(melanoma, "osdr").evidence
     assert ((summary["pvalue"] < 0.05) & (summary["heldout_gain"] < 0)).any()
-    assert evidence.has_effect.tolist() == ((summary["pvalue"] < 0.05) & (summary["heldout_gain"] > 0)).tolist()
+    holds = (summary["pvalue_adjusted"] < 0.05) & (summary["heldout_gain"] > summary["heldout_error"])
+    assert evidence.has_effect.tolist() == summary["shows_effect"].tolist() == holds.tolist()
 
 
 def test_mask_equals_subset_and_threads_change_nothing(fitted):
@@ -225,12 +226,20 @@ def test_degenerate_data_get_a_status(fault, status, penalty, monkeypatch):
         options = {"mask_obs": ~is_b}
     elif fault == "many terms":
         options = {"degree": 5, "mask_obs": np.arange(adata.n_obs) % 3 == 0}
+        status = status if penalty == 0 else "no neighbourhood effect shown"  # in the terms that it can carry
     with pytest.warns(UserWarning, match="merely encode") if fault == "all divide" else nullcontext():
         td.tl.fit(adata, ["A", "B"], penalty=penalty, **options)
     assert status in adata.uns["osdr"]["summary"].loc["B", "status"]
     division = td.Model.from_adata(adata).division(adata.obsm["neighborhood"].to_numpy())
     assert ((division >= 0) & (division <= 1)).all()
     assert fault == "many terms" or np.abs(estimates(adata, "B")).max() < 200
+
+
+def test_a_neighbour_that_one_patient_alone_has_leaves_the_jackknife_finite():
+    adata = scattered(np.random.default_rng(0))
+    adata.obs.loc[adata.obs["image"] > 0, "cell_type"] = "A"
+    td.tl.fit(count(adata), ["A"], covariates=["B"], penalty=0, degree=1)
+    assert np.abs(StoredFit.read(adata, "osdr").evidence.deviations["division", 0].coefficients).max() < 10
 
 
 @pytest.mark.parametrize(
@@ -248,6 +257,7 @@ def test_degenerate_data_get_a_status(fault, status, penalty, monkeypatch):
         ({"degree": 30}, ValueError, "limit"),
         ({"transform": "sqrt"}, ValueError, "transform"),
         ({"penalty": -1}, ValueError, "penalty"),
+        ({"random_intercepts": "yes"}, ValueError, "random_intercepts"),
         ({"death": 2}, ValueError, "death"),
         ({"max_density": "yes"}, ValueError, "max_density"),
         ({"key_added": "neighborhood"}, ValueError, "something else"),

@@ -12,6 +12,8 @@ import tissuedyn as td
 from tissuedyn._core.model import fixed_points
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
+from tissuedyn._core.model.resamples import N_FOLDS, Deviations
+from tissuedyn._core.model.verdict import RateTest, Slopes
 from tissuedyn._data.results.fixed_points import fixed_point_table, point_names, read_points
 from tissuedyn._model.parts import dynamics_of, stored_fixed_points
 
@@ -191,36 +193,74 @@ def test_a_point_that_the_correction_only_nudges_is_supported():
     assert table["supported"].all()
 
 
-def reasons(model, counts, has_effect, pvalue=0.5):
-    n_types = len(model.cell_types)
-    cells, types = np.tile(counts, (n_types, 1)), np.repeat(np.arange(n_types), len(counts))
-    evidence = Evidence(cells, types, {}, np.where(has_effect, 0, pvalue), np.array(has_effect))
-    return fixed_point_table(dynamics_of(model), evidence)["reason"].tolist()
+CLEAR = RateTest(n_events=500, n_terms=5, pvalue=1e-4, heldout_gain=0.01, heldout_error=0.002)
 
 
-def test_only_the_types_that_place_a_point_need_an_effect():
-    counts = 2 ** np.random.default_rng(0).uniform(0, 5, (2_000, 2)) - 1
-    no_effect = "no neighbourhood effect"
-    assert reasons(td.datasets.circuit("coexistence"), counts, [True, True]) == [""] * 4
-    assert reasons(td.datasets.circuit("coexistence"), counts, [True, False]) == [no_effect, "", no_effect, no_effect]
-    assert (
-        reasons(td.datasets.circuit("coexistence"), counts, [True, False], 0.01)[-1] == "no gain in held-out patients"
+def reasons(model, counts, tests, deviations=()):
+    """Judge a written model's points as if each type had cells with these counts, and its division this test."""
+    dynamics, n_types = dynamics_of(model), len(model.cell_types)
+    evidence = Evidence(
+        dynamics.layout,
+        counts=np.tile(counts, (n_types, 1)),
+        cell_type=np.repeat(np.arange(n_types), len(counts)),
+        images=np.empty((0, n_types)),
+        tests={("division", i): test for i, test in enumerate(tests)},
+        deviations={("division", i): own for i, own in enumerate(deviations)},
+        death_is_assumed=True,
     )
+    return fixed_point_table(dynamics, evidence)["reason"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({}, ""),
+        ({"n_events": 49}, "too few divisions"),
+        ({"pvalue": 0.5}, "no neighbourhood effect"),
+        ({"heldout_gain": 0.001}, "no gain in held-out patients"),
+        ({"slopes": Slopes(within=1, between=0, error=0.1)}, "images do not follow the rates"),
+    ],
+)
+def test_a_point_needs_evidence_on_every_type_even_an_absent_one(change, reason):
+    model = td.datasets.circuit("coexistence")
+    counts = 2 ** np.random.default_rng(0).uniform(0, 5, (2_000, 2)) - 1
+    assert (model.fixed_points()[model.cell_types[1]] == 0).sum() == 2
+    assert reasons(model, counts, [CLEAR, CLEAR._replace(**change)]) == [reason] * 4
+
+
+def declining(death):
+    """One type that is stable at 20 cells, and grows by at most 0.02 a step."""
+    return td.Model.from_functions(["A"], lambda n: np.maximum(death + 1e-3 * (20 - n), 0), death)
 
 
 @pytest.mark.parametrize(
     ("low", "high", "supported"), [(10, 30, True), (45, 90, False), (5, 19, False), (21, 40, False)]
 )
 def test_a_point_needs_data_on_both_sides(low, high, supported):
-    found = reasons(from_growth(lambda n: 1e-3 * (20 - n)), np.linspace(low, high, 500)[:, None], [True])
+    found = reasons(declining(death=0.02), np.linspace(low, high, 500)[:, None], [CLEAR])
     assert found == ["outside the data", "" if supported else "outside the data"]
+
+
+@pytest.mark.parametrize(("death", "reason"), [(0.02, ""), (0.3, "lost with other death")])
+def test_a_point_must_outlast_a_quarter_more_death(death, reason):
+    assert reasons(declining(death), np.linspace(10, 30, 500)[:, None], [CLEAR])[1] == reason
+
+
+@pytest.mark.parametrize(("error", "reason"), [(0.3, ""), (3, "lost in resamples")])
+def test_a_point_must_come_back_in_halves_of_the_patients(error, reason):
+    model = td.Model.polynomial(["A"], [[logit(0.02) + 2, -0.5]], death=0.02, degree=1, transform="log")
+    of_intercept = np.random.default_rng(0).normal(0, error, N_FOLDS) / np.sqrt(
+        N_FOLDS
+    )  # moves the point by twice as many doublings
+    deviations = Deviations(np.column_stack((of_intercept, np.zeros(N_FOLDS))), np.zeros(N_FOLDS))
+    assert reasons(model, np.linspace(5, 30, 500)[:, None], [CLEAR], [deviations])[1] == reason
 
 
 def test_stability_that_rests_on_less_than_one_cell_is_unsupported():
     model = from_growth(lambda n: np.column_stack((1e-3 * (20 + 5 * n[:, 1] - n[:, 0]), 0.01 * (n[:, 1] - 0.5))), 2)
     counts = 2 ** np.random.default_rng(0).uniform(0, 5, (2_000, 2)) - 1
     assert model.fixed_points().loc[1, ["A", "stability"]].tolist() == [pytest.approx(20), "stable"]
-    assert reasons(model, counts, [True, True])[1] == "outside the data"
+    assert reasons(model, counts, [CLEAR, CLEAR])[1] == "outside the data"
 
 
 def test_the_demo_has_its_two_stable_points(fitted):

@@ -196,7 +196,7 @@ def test_a_state_name_shared_by_two_types_is_not_merged(cohort):
     assert cells.obs["state"].tolist() == cohort.obs["state"].iloc[cells.obs["cell_id"]].tolist()
 
 
-@pytest.mark.parametrize(("n_cells", "status"), [(3, "constant rate"), (500, "too few divisions for 21 terms")])
+@pytest.mark.parametrize(("n_cells", "status"), [(3, "constant rate"), (500, "too few divisions")])
 def test_a_rare_state_is_reported_and_stays_rare(cohort, n_cells, status):
     rows = np.random.default_rng(0).choice(np.flatnonzero(cohort.obs["cell_type"] == "T"), n_cells, replace=False)
     cohort.obs["state"] = cohort.obs["state"].cat.add_categories("rare")

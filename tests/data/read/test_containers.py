@@ -273,4 +273,7 @@ class TestRealFiles:
         [("qindex_breast_ki67_if.h5ad", "Ki67"), ("tornaas_hnscc_imc_3img.h5ad", "Cell_20_168Er_Ki67")],
     )
     def test_cohorts_without_types(self, data_folder, file, marker):
-        assert self.run(ad.read_h5ad(data_folder / file), marker, None, None, library_key="image_id")["all"][:2] == "ok"
+        adata = ad.read_h5ad(data_folder / file)
+        status = self.run(adata, marker, None, None, library_key="image_id")
+        assert status["all"].removesuffix("; tiles stand in for patients") == "no neighbourhood effect shown"
+        assert adata.obs["osdr_division"].mean() == pytest.approx(adata.obs["dividing"].mean(), rel=0.01)

@@ -161,7 +161,8 @@ def test_every_result_has_its_step_version_and_seed(analysed, tmp_path):
     assert set(lineage["version"]) == {td.__version__}
     assert set(lineage["status"]) == {"ok"}
     by_step = lineage.set_index("step")
-    assert by_step.loc[["tl.fit", "tl.bootstrap", "tl.fates"], "seed"].tolist() == [0, str(2**100), None]
+    seeds = by_step.loc[["tl.calibration", "tl.bootstrap", "tl.fit", "tl.fates"], "seed"]
+    assert seeds.tolist() == [0, str(2**100), None, None]
     assert by_step.loc["tl.fit", "settings"]["cell_types"][0] == FIRST
     assert "obs['patient']" in by_step.loc["tl.fit", "made_from"]
 
