@@ -45,7 +45,7 @@ def test_logistic_regression_gives_the_model_of_a_fit(fitted, options):
     np.testing.assert_allclose(ours[TYPES], theirs[TYPES], rtol=1e-3)
     assert ours["stability"].equals(theirs["stability"])
     # Only the fit is scored on held-out patients.
-    assert ours["reason"].equals(theirs["reason"].replace("images do not follow the rates", ""))
+    assert ours["reason"].equals(theirs["reason"].replace("differs within and between images", ""))
     assert ours["caveats"].str.contains("not checked on held-out data").all()
 
 

@@ -100,6 +100,7 @@ def test_a_migration_leaves_every_stored_result_as_it_was(_frozen, frozen):
 def test_the_stored_tests_are_judged_by_the_present_rule(frozen):
     assert (frozen.uns["osdr"]["summary"]["n_dividing"] < 90).all()  # ten for each of nine terms
     assert set(td.Model.from_adata(frozen).fixed_points()["reason"]) == {"too few divisions"}
+    assert not td.get.summary(frozen)["shows_effect"].any()
 
 
 def test_simulations_open_and_repeat(frozen):

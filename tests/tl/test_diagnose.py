@@ -39,7 +39,8 @@ def test_diagnose_takes_no_difference_between_images_for_an_effect(fitted, rando
     _, mean = own_count_and_image_mean(fitted)
     fitted.obs["dividing"] = np.random.default_rng(0).random(fitted.n_obs) < expit(2 - 1.1 * mean)
     td.tl.fit(fitted, TYPES, patient_key="patient", random_intercepts=random_intercepts)
-    assert answers(fitted, "Fibroblast") == ["yes", "no", *["cannot tell"] * 5]
+    alike = "cannot tell" if random_intercepts else "no"
+    assert answers(fitted, "Fibroblast") == ["yes", "no", alike, *["cannot tell"] * 4]
     summary = fitted.uns["osdr"]["summary"].loc["Fibroblast"]
     assert summary["pvalue"] > 0.01
     assert (summary["heldout_gain"] > summary["heldout_error"]) == (not random_intercepts)
@@ -49,10 +50,8 @@ def test_diagnose_names_an_effect_that_images_do_not_follow(fitted):
     own, mean = own_count_and_image_mean(fitted)
     fitted.obs["dividing"] = np.random.default_rng(0).random(fitted.n_obs) < expit(-3 - 1.1 * (own - mean))
     td.tl.fit(fitted, ["Fibroblast"], patient_key="patient")
-    assert answers(fitted, "Fibroblast")[:3] == ["yes", "yes", "no"]
-    model = td.Model.from_adata(fitted)
-    assert not model.fixed_points()["supported"].any()
-    assert any("does not hold between them" in caveat for caveat in model.caveats)
+    assert answers(fitted, "Fibroblast")[:3] == ["yes", "yes", "cannot tell"]
+    assert any("differs within and between images" in caveat for caveat in td.Model.from_adata(fitted).caveats)
 
 
 def test_diagnose_names_too_few_divisions(fitted):

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from planted_rates import codes, count, drawn, log_count, means_by, slope, tissue
+from sklearn.linear_model import LogisticRegression
 
 import tissuedyn as td
 
@@ -124,3 +125,21 @@ def test_risoms_epithelium_gets_more_than_a_constant(data_folder):
     assert summary["heldout_gain"] > 0
     assert summary["pvalue"] < 0.05
     assert 0.7 < summary["image_sd"] < 1.6
+
+
+@pytest.mark.parametrize("penalty", ["auto", 0])
+def test_images_in_which_all_cells_or_none_divide_show_no_effect(penalty):
+    adata = tissue(10)
+    adata.obs["dividing"] = codes(adata, "image") % 2 == 0
+    td.tl.fit(adata, patient_key="patient", penalty=penalty)
+    td.tl.interactions(adata, patient_key="patient")
+    assert (td.get.summary(adata)["pvalue"] == 1).all()
+    assert not td.get.interactions(adata)["significant"].any()
+
+
+def test_an_estimator_too_is_tested_across_few_patients():
+    adata = tissue(4, n_images=15)
+    slopes = np.array([1, 1, 1, -1])[codes(adata, "patient")]
+    adata.obs["dividing"] = drawn(-2 + slopes * log_count(adata))
+    model = td.Model.from_estimator(adata, LogisticRegression(), ["A"], patient_key="patient")
+    assert any("No neighbourhood effect shown" in caveat for caveat in model.caveats)

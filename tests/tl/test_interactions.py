@@ -36,9 +36,8 @@ def test_effects_and_errors_are_those_of_refits_without_each_patient(cells):
     margins = np.maximum(stats.t.ppf(0.975, found["df"]) * errors, stats.norm.ppf(0.975) * 0.7 * whole.bse[types])
     np.testing.assert_allclose(found["upper"] - found["effect"], margins, rtol=0.02)
     by_patients = stats.t.sf(found["effect"].abs() / errors, found["df"]) * 2
-    np.testing.assert_allclose(
-        np.log(found["pvalue"]), np.log(np.maximum(by_patients, whole.pvalues[types])), rtol=0.03
-    )
+    by_cells = stats.norm.sf(whole.tvalues[types].abs() / 0.7) * 2
+    np.testing.assert_allclose(np.log(found["pvalue"]), np.log(np.maximum(by_patients, by_cells)), rtol=0.03)
 
 
 def test_the_degrees_of_freedom_are_satterthwaites_for_unequal_patients(cells):

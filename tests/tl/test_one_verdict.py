@@ -24,9 +24,9 @@ def noise(adata):
     with_macrophages(adata, drawn(np.full(adata.n_obs, -3.2)))
 
 
-def within_images_alone(adata):
+def faster_between_images(adata):
     own = log_count(adata, "Macrophage")
-    with_macrophages(adata, drawn(-3.2 - 1.5 * (own - means_by(codes(adata, "image"), own))))
+    with_macrophages(adata, drawn(-3.2 - 0.7 * own - 1.5 * means_by(codes(adata, "image"), own)))
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def within_images_alone(adata):
         (None, {}, "", None),
         (too_few, {}, "too few divisions", "Enough divisions?"),
         (noise, {}, "no neighbourhood effect", "Predicts new patients?"),
-        (within_images_alone, {}, "images do not follow the rates", "Within = between images?"),
+        (faster_between_images, {"penalty": 0}, "differs within and between images", "Within = between images?"),
         (None, {"death": 0.002}, "outside the data", "Attractors in the data?"),
     ],
 )
@@ -62,12 +62,13 @@ def test_tables_and_plots_agree(fitted, relabel, options, reason, question):
     assert bool(drawn_as_found) == points.query("stability == 'stable'")["supported"].any()
 
 
-def test_tissues_that_are_still_on_their_way_fail_the_same_check_in_both():
+def test_tissues_that_are_still_on_their_way_leave_the_flux_open_and_a_true_point_supported():
     adata = grow(CROWDED, 10)
     stable = fit(adata, death="dying").fixed_points().query("stability == 'stable'")
     td.tl.diagnose(adata, n_resamples=2)
-    assert stable["reason"].tolist() == ["large unmodelled flux"]
+    assert stable["supported"].tolist() == [True]
     assert set(td.get.diagnose(adata).query("answer != 'yes'")["question"]) == {"Unmodelled flux small?"}
+    assert "no" not in set(td.get.diagnose(adata)["answer"])
 
 
 def test_a_point_without_macrophages_needs_evidence_on_them(fitted):

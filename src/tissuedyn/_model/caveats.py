@@ -41,7 +41,7 @@ def caveats_of(model: "Model", about: Iterable[str] | None = None, *, uses_death
         caveats += label_caveats(model._evidence.label_faults)
     if uses_death:
         caveats += _assumed_death(model)
-    return caveats + _weak_checks(model)
+    return sorted(caveats + _weak_checks(model), key=lambda caveat: not caveat.is_alert)
 
 
 def state_caveats(model: "Model", cell_type: str) -> list[Caveat]:
@@ -132,9 +132,10 @@ def _weak_types(model: "Model", cell_types: list[int]) -> list[Caveat]:
     if no_gain:
         text = f"Not clearly better than a constant rate in held-out {evidence.unit}: {listed(no_gain)}."
         caveats.append(Caveat(text, f"no held-out gain for {listed(no_gain)}", is_alert=True))
-    if blended := [i for i in cell_types if evidence.has_effect[i] and evidence.confounded[i]]:
-        text = f"The pooled fit blends unlike effects within and between images: {listed(blended)}."
-        caveats.append(Caveat(text, f"{listed(blended)} differs within and between images", is_alert=True))
+    if unlike := [i for i in cell_types if evidence.has_effect[i] and evidence.differs_between_images[i]]:
+        outcome = "The pooled fit blends the two" if evidence.pooled else "The fit uses the first"
+        text = f"The effect differs within and between images: {listed(unlike)}. {outcome}."
+        caveats.append(Caveat(text, f"{listed(unlike)} differs within and between images", is_alert=evidence.pooled))
     return caveats
 
 

@@ -22,7 +22,8 @@ def calibration(
     """Set predicted against observed division, death and state shares, in bins, on held-out patients.
 
     Each cell is predicted by a model that was refitted, with the fit's penalty, without a tenth of the patients.
-    The ten models are scaled to one overall rate, so that the bins sort cells by their neighbourhoods alone.
+    The ten models are scaled to one overall rate, so that the bins sort cells by their neighbourhoods alone. Unless
+    the fit is pooled, cells are compared within their own image, and both rates are those of an average image.
 
     Parameters
     ----------

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import PolynomialFeatures
 
-from tissuedyn._core.fit.terms import affordable_terms
+from tissuedyn._core.fit.terms import affordable_terms, shared_ridge
 from tissuedyn._core.model.basis import Basis
 
 N_EVENTS = [0, 49, 50, 60, 79, 100, 150, 270, 600, 1_500, 10**6]
@@ -56,3 +56,12 @@ def test_many_types_keep_only_the_products_with_the_own_count():
     chosen = chosen_powers(30, 2, 0, 10**6)
     assert len(chosen) == 1 + 30 + 30
     assert all(powers[0] for powers in chosen if sum(powers) == 2)
+
+
+@pytest.mark.parametrize("n_types", [2, 6, 9])
+def test_the_higher_terms_of_many_types_share_the_freedom_of_two(n_types):
+    basis = Basis(n_types, 2, log=True)
+    ridge = shared_ridge(basis, np.arange(basis.n_terms), own=1)
+    assert ridge[: 1 + n_types].tolist() == [0, *[1] * n_types]
+    assert ridge[basis.powers_of(1) == 2] == 10
+    assert (1 / ridge[1 + n_types :]).sum() == pytest.approx(3 / 10)

@@ -49,8 +49,7 @@ def test_death_labels_recover_what_mean_division_gets_wrong(cohort):
     model = fit(cohort, death="dying")
     assert stable_gap(CROWDED, model) < 0.6
     assert cohort.uns["osdr"]["death_summary"]["shows_effect"].all()
-    # The point passes every check but the last, as these tissues are still on their way to it.
-    assert model.fixed_points().query("stability == 'stable'")["reason"].tolist() == ["large unmodelled flux"]
+    assert model.fixed_points().query("stability == 'stable'")["supported"].tolist() == [True]
 
 
 def test_a_marker_that_stays_on_longer_means_less_death(cohort):

@@ -196,17 +196,18 @@ def test_a_point_that_the_correction_only_nudges_is_supported():
 CLEAR = RateTest(n_events=500, n_terms=5, pvalue=1e-4, heldout_gain=0.01, heldout_error=0.002)
 
 
-def reasons(model, counts, tests, deviations=()):
+def reasons(model, counts, tests, deviations=(), pooled=True, images=()):
     """Judge a written model's points as if each type had cells with these counts, and its division this test."""
     dynamics, n_types = dynamics_of(model), len(model.cell_types)
     evidence = Evidence(
         dynamics.layout,
         counts=np.tile(counts, (n_types, 1)),
         cell_type=np.repeat(np.arange(n_types), len(counts)),
-        images=np.empty((0, n_types)),
+        images=np.reshape(images, (-1, n_types)),
         tests={("division", i): test for i, test in enumerate(tests)},
         deviations={("division", i): own for i, own in enumerate(deviations)},
         death_is_assumed=True,
+        pooled=pooled,
     )
     return fixed_point_table(dynamics, evidence)["reason"].tolist()
 
@@ -218,7 +219,7 @@ def reasons(model, counts, tests, deviations=()):
         ({"n_events": 49}, "too few divisions"),
         ({"pvalue": 0.5}, "no neighbourhood effect"),
         ({"heldout_gain": 0.001}, "no gain in held-out patients"),
-        ({"slopes": Slopes(within=1, between=0, error=0.1)}, "images do not follow the rates"),
+        ({"slopes": Slopes(within=1, between=0, error=0.1)}, "differs within and between images"),
     ],
 )
 def test_a_point_needs_evidence_on_every_type_even_an_absent_one(change, reason):
@@ -226,6 +227,19 @@ def test_a_point_needs_evidence_on_every_type_even_an_absent_one(change, reason)
     counts = 2 ** np.random.default_rng(0).uniform(0, 5, (2_000, 2)) - 1
     assert (model.fixed_points()[model.cell_types[1]] == 0).sum() == 2
     assert reasons(model, counts, [CLEAR, CLEAR._replace(**change)]) == [reason] * 4
+
+
+def test_unlike_slopes_count_against_a_pooled_fit_alone():
+    counts = 2 ** np.random.default_rng(0).uniform(0, 5, (2_000, 2)) - 1
+    tests = [CLEAR._replace(slopes=Slopes(within=1, between=0, error=0.1))] * 2
+    assert reasons(td.datasets.circuit("coexistence"), counts, tests, pooled=False) == [""] * 4
+
+
+@pytest.mark.parametrize(("centre", "reason"), [(4, ""), (2, "large unmodelled flux")])
+def test_images_that_all_flow_one_way_are_not_at_rest(centre, reason):
+    rng = np.random.default_rng(0)
+    counts, images = 2 ** rng.uniform(0, 5, (2_000, 2)) - 1, 2 ** rng.normal(centre, 0.3, (500, 2)) - 1
+    assert reasons(td.datasets.circuit("coexistence"), counts, [CLEAR] * 2, images=images) == [reason] * 4
 
 
 def declining(death):

@@ -49,6 +49,8 @@ def patient_pvalue(within: Regression, null: Expansion) -> float:
     """
     if not within.ridge.any():
         return np.nan
+    if not null.loss.any():  # no image has both outcomes
+        return 1.0
     is_term, explained, _, root = _Weighting.of(within, null)
     gradients = within.design.groups.by_patient(null.sums.gradient)
     scores = gradients[:, is_term] - gradients[:, ~is_term] @ explained

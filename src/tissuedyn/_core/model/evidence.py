@@ -61,7 +61,8 @@ class Evidence:
         kinds = ("division",) if self.death_is_assumed else RATE_KINDS
 
         def strength(key: RateKey) -> tuple[int, bool, int]:
-            return (*DOUBTS, "").index(self.verdicts[key].doubt), not self._is_confounded(key), self.tests[key].n_events
+            test = self.tests[key]
+            return (*DOUBTS, "").index(self.verdicts[key].doubt), not test.slopes.disagree, test.n_events
 
         by_type: list[list[RateKey]] = [[] for _ in self.layout.modelled]
         for kind, population in self.tests:
@@ -80,12 +81,9 @@ class Evidence:
         return self.doubts == ""
 
     @property
-    def confounded(self) -> np.ndarray:
-        """Which modelled types have a pooled rate that blends unlike effects within and between images."""
-        return np.array([self._is_confounded(key) for key in self.deciding_rates])
-
-    def _is_confounded(self, key: RateKey) -> bool:
-        return self.pooled and self.tests[key].slopes.disagree
+    def differs_between_images(self) -> np.ndarray:
+        """Which modelled types have unlike effects within and between images. A pooled fit blends the two."""
+        return np.array([self.tests[key].slopes.disagree for key in self.deciding_rates])
 
     def cells_of(self, cell_type: int) -> np.ndarray:
         """Give the neighbourhoods of one type's sampled cells, by all types."""

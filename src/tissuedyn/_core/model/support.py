@@ -49,7 +49,7 @@ def _doubts(model: Dynamics, evidence: Evidence | None, points: FixedPoints) -> 
         yield "outside the data", ~lie_in_data(model, evidence, points.counts)
     yield "made by the density correction", made_by_crowding(model, points)
     if evidence is not None:
-        yield "differs within and between images", evidence.confounded[model.free].any()
+        yield "differs within and between images", evidence.pooled and evidence.differs_between_images[model.free].any()
         yield "lost in resamples", share_of_half_samples(model, evidence, points) < REPRODUCED
         yield "lost with other death", ~hold_under_other_death(model, points)
         balances = [flux_balance(model, evidence.images, [i]) for i in model.free]

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
-from tissuedyn._core.base.layout import RATE_KINDS, Layout
+from tissuedyn._core.base.layout import RATE_KINDS, Layout, RateKey
 from tissuedyn._core.fit.intercepts import POOLED
 from tissuedyn._core.model.death import Death
 from tissuedyn._core.model.evidence import tests_entry
-from tissuedyn._core.model.verdict import RateTest
+from tissuedyn._core.model.verdict import RateTest, judge
 from tissuedyn._data.store.format import as_entry, plain
 from tissuedyn._data.store.lineage import Lineage, stamps_key
 
@@ -75,8 +76,10 @@ def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
         }
 
     tests, regressions = {}, {}
-    for kind, table in zip(RATE_KINDS, ("summary", "death_summary", "state_summary"), strict=True):
-        for name, row in entry[table].iterrows() if table in entry else ():
+    tables = zip(RATE_KINDS, ("summary", "death_summary", "state_summary"), strict=True)
+    stored_summaries = {kind: table for kind, table in tables if table in entry}
+    for kind, table in stored_summaries.items():
+        for name, row in entry[table].iterrows():
             population = layout.populations.index(name)
             old = model["regressions"][f"{kind}_{population}"]
             terms = np.arange(len(old["beta"]))
@@ -85,10 +88,10 @@ def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
             figures = row[["pvalue", "heldout_gain", "heldout_error"]]
             tests[kind, population] = RateTest(min(n_events, n_cells - n_events), len(terms) - 1, *figures)
     sample = {name: model["evidence"][name] for name in ("counts", "cell_type")}
-    summary = entry["summary"].copy()
-    summary["death_source"] = list(death.sources)
+    summaries = {table: _with_verdicts(entry[table], kind, tests) for kind, table in stored_summaries.items()}
+    summaries["summary"]["death_source"] = list(death.sources)
     parts = {
-        "summary": summary,
+        **summaries,
         "model": {
             "dynamics": dynamics(model["dynamics"]),
             "evidence": {**sample, "tests": tests_entry(tests), "pooled": True, "tiles": params["tiles"]},
@@ -99,6 +102,18 @@ def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
     if "bootstrap" in entry:
         parts["bootstrap"] = {**entry["bootstrap"], "dynamics": dynamics(entry["bootstrap"]["dynamics"])}
     return parts
+
+
+def _with_verdicts(summary: pd.DataFrame, kind: str, tests: Mapping[RateKey, RateTest]) -> pd.DataFrame:
+    """Add the columns that a summary has gained. Its `status` stays as it was stored."""
+    verdicts = judge(tests)
+    keys = [key for key in tests if key[0] == kind]
+    return summary.assign(
+        n_terms=[tests[key].n_terms for key in keys],
+        image_sd=0.0,
+        pvalue_adjusted=[verdicts[key].pvalue_adjusted for key in keys],
+        shows_effect=[not verdicts[key].doubt for key in keys],
+    )
 
 
 def _rate_from_format_1(old: Mapping[str, Any]) -> dict[str, Any]:
