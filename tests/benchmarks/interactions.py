@@ -1,16 +1,15 @@
-"""Error rates, power, ranges and speed of tl.interactions, and what it finds in real cohorts and a movie."""
+"""Error rates, power and ranges of tl.interactions, and what it finds in real cohorts and a movie."""
 
 import sys
-import time
 import warnings
-from functools import cache, partial
+from functools import cache
 
 import anndata as ad
 import inputs
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from shared import counted, data_folder, real_cohorts, seconds, show
+from shared import counted, data_folder, real_cohorts, show
 
 import tissuedyn as td
 
@@ -243,27 +242,9 @@ def radii(n_cohorts=100):
     show("The ranges that were named:", ranges)
 
 
-def speed():
-    rows = []
-    for n_types in (6, 30):
-        cells = inputs.cohort(n_types=n_types)
-        for n_jobs in (1, None):
-            options = QUIET | {"n_jobs": n_jobs}
-            times = {
-                f"tl.{tool.__name__}": seconds(partial(tool, cells, **options), 5 if n_types == 6 else 2)
-                for tool in (td.tl.interactions, td.tl.fit)
-            }
-            rows.append({"types": n_types, "n_jobs": n_jobs or "all", **times})
-        if n_types == 6:
-            rows[-1]["with four radii"] = seconds(partial(td.tl.interactions, cells, radii=RADII, **options), 1)
-    show("Seconds on 858,000 cells:", pd.DataFrame(rows).fillna(""))
-
-
-SECTIONS = ["calibration", "rare_types", "curved", "decoy", "few_patients", "radii", "cohorts", "epidermis", "speed"]
+SECTIONS = ["calibration", "rare_types", "curved", "decoy", "few_patients", "radii", "cohorts", "epidermis"]
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Division equals death")
     for section in sys.argv[1:] or SECTIONS:
-        start = time.perf_counter()
         globals()[section]()
-        print(f"\n{section}: {time.perf_counter() - start:.0f} s", flush=True)

@@ -91,10 +91,13 @@ def ode(model, initial, times, rtol=1e-6, method="RK45"):
     return np.array([solve_ivp(function, span, start, method, times, rtol=rtol, atol=1e-12).y.T for start in initial])
 
 
-def gpboost_fit(features, labels, groups):
-    """Fit one logistic regression with a random intercept for each column of `groups`."""
+def gpboost_fit(features, labels, groups, cold_start=False):
+    """Fit one logistic regression with a random intercept for each column of `groups`.
+
+    A cold start skips GPBoost's own first fit without them, which is faster on well-scaled features.
+    """
     import gpboost
 
     model = gpboost.GPModel(group_data=groups, likelihood="bernoulli_logit")
-    model.fit(labels, features)
+    model.fit(labels, features, params={"init_coef_aux_pars_from_iid_model": not cold_start})
     return np.ravel(model.get_coef())

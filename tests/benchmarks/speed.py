@@ -9,6 +9,7 @@ import inputs
 import numpy as np
 import peers
 from shared import PAPER, counted, real_cohorts, seconds, show
+from sklearn.preprocessing import PolynomialFeatures, scale
 
 import tissuedyn as td
 
@@ -69,14 +70,14 @@ def fits():
     show("Fitting all types at degree 2, with held-out gains and tests:", rows)
 
 
-def gpboost_seconds(cells, degree):
-    """Time one fit per type with an intercept for each patient, on standardised log counts."""
-    types, total = cells.obs["cell_type"].cat.categories.tolist(), 0
-    for name, (features, labels) in zip(types, peers.designs(cells, types, degree, log=True), strict=True):
-        features[:, 1:] = (features[:, 1:] - features[:, 1:].mean(axis=0)) / features[:, 1:].std(axis=0)
+def gpboost_seconds(cells):
+    """Time one fit per type with an intercept for each patient: by GPBoost's defaults, and from a cold start."""
+    types, totals = cells.obs["cell_type"].cat.categories.tolist(), np.zeros(2)
+    for name, (linear, labels) in zip(types, peers.designs(cells, types, 1, log=True), strict=True):
+        features = PolynomialFeatures(2).fit_transform(scale(linear[:, 1:]))  # unscaled, it takes half as long again
         patients = cells.obs["patient"].cat.codes[cells.obs["cell_type"] == name].to_numpy()
-        total += seconds(partial(peers.gpboost_fit, features, labels, patients), 2)
-    return total
+        totals += [seconds(partial(peers.gpboost_fit, features, labels, patients, cold), 2) for cold in (False, True)]
+    return totals
 
 
 def mixed_fits():
@@ -84,17 +85,22 @@ def mixed_fits():
     for name, options in CASES.items():
         cells = inputs.cohort(**options)
         if name != "30 types":
-            peer[name] = [gpboost_seconds(cells, degree) for degree in (1, 2)]
-        linear, quadratic = peer.get(name, peer["uniform"])
+            peer[name] = gpboost_seconds(cells)
+        default, cold = peer.get(name, peer["uniform"])
         whose = "GPBoost" if name in peer else "GPBoost on six types"
         fit, pairs = (
             seconds(partial(tool, cells, patient_key="patient", **QUIET), 7) for tool in (td.tl.fit, td.tl.interactions)
         )
         rows += [
-            row(f"{name}, `tl.fit`", fit, f"{whose}, degree 2", quadratic),
-            row(f"{name}, `tl.fit`", fit, f"{whose}, degree 1", linear),
+            row(f"{name}, `tl.fit`", fit, whose, default),
+            row(f"{name}, `tl.fit`", fit, f"{whose}, cold start", cold),
             row(f"{name}, `tl.interactions`", pairs, "`tl.fit`", fit),
         ]
+        if name == "uniform":
+            ranges = seconds(
+                partial(td.tl.interactions, cells, patient_key="patient", radii=[20, 40, 80, 160], **QUIET)
+            )
+            rows.append(row(f"{name}, `tl.interactions` at four radii", ranges, "`tl.fit`", fit))
     show("The default fit, with random intercepts, held-out gains and tests:", rows)
 
 

@@ -235,8 +235,8 @@ def test_unlike_slopes_count_against_a_pooled_fit_alone():
     assert reasons(td.datasets.circuit("coexistence"), counts, tests, pooled=False) == [""] * 4
 
 
-@pytest.mark.parametrize(("centre", "reason"), [(4, ""), (2, "large unmodelled flux")])
-def test_images_that_all_flow_one_way_are_not_at_rest(centre, reason):
+@pytest.mark.parametrize(("centre", "reason"), [(4, ""), (5, "large unmodelled flux")])
+def test_images_that_would_all_shrink_are_not_at_rest(centre, reason):
     rng = np.random.default_rng(0)
     counts, images = 2 ** rng.uniform(0, 5, (2_000, 2)) - 1, 2 ** rng.normal(centre, 0.3, (500, 2)) - 1
     assert reasons(td.datasets.circuit("coexistence"), counts, [CLEAR] * 2, images=images) == [reason] * 4

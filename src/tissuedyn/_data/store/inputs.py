@@ -65,7 +65,7 @@ def column_values(column: pd.Series) -> Values:
 
 
 def _numbers(column: pd.Series) -> np.ndarray:
-    return np.asarray(column if column.dtype == float else column.astype(float))[:, None]
+    return (column if column.dtype == float else column.astype(float)).to_numpy()[:, None]
 
 
 def truths(values: np.ndarray) -> Coded:
