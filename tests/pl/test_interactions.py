@@ -40,7 +40,7 @@ def test_a_link_runs_from_the_neighbour_and_ends_by_its_sign(effect, head):
 
 def test_effects_against_the_radius():
     ax = td.pl.interactions(analysed(1), "radii")
-    assert legend(ax) == [f"{B} on {A}: 40 um"]
+    assert legend(ax) == [f"{B} on {A}: 40 µm"]
     table = td.get.interactions(analysed(1), "radii").query("cell_type == @A and neighbor == @B")
     np.testing.assert_array_equal(ax.lines[0].get_ydata(), table["effect"])
 

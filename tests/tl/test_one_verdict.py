@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from benchmarks.truths import CROWDED, fit, grow
-from pl.plots import legend
+from pl.plots import legend, notes
 from planted_rates import codes, drawn, log_count, means_by, tissue
 
 import tissuedyn as td
@@ -69,6 +69,23 @@ def test_tissues_that_are_still_on_their_way_leave_the_flux_open_and_a_true_poin
     assert stable["supported"].tolist() == [True]
     assert set(td.get.diagnose(adata).query("answer != 'yes'")["question"]) == {"Unmodelled flux small?"}
     assert "no" not in set(td.get.diagnose(adata)["answer"])
+
+
+def test_images_that_refute_a_steady_state_reach_the_points_the_portrait_and_the_forecast():
+    adata = tissue(60)
+    adata.obs["dividing"] = drawn(-2.5 + log_count(adata))  # so the flow drives the images apart
+    td.tl.fit(adata, ["A"], patient_key="patient", degree=1)
+    td.tl.diagnose(adata, n_resamples=2)
+    assert td.get.summary(adata)["shows_effect"].all()
+    assert td.get.diagnose(adata)["answer"].iloc[-1] == "no"
+    assert not td.Model.from_adata(adata).fixed_points()["supported"].any()
+    assert "not at rest" in notes(td.pl.phase_portrait(adata))
+    assert "not at rest" in notes(td.pl.trajectories(td.sim.ode(adata, n_steps=5)))
+
+    td.tl.fit(adata, ["A"], patient_key="patient", degree=1, death=0.08)  # which assumes no rest
+    td.tl.diagnose(adata, n_resamples=2)
+    assert td.get.diagnose(adata)["answer"].iloc[-1] == "cannot tell"
+    assert "not at rest" not in notes(td.pl.phase_portrait(adata))
 
 
 def test_a_point_without_macrophages_needs_evidence_on_them(fitted):

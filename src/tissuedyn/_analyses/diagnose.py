@@ -54,8 +54,7 @@ def diagnose(
         ]
         slopes = _slopes_agree(test.slopes, pooled=evidence.pooled)
         if evidence.has_effect[cell_type]:
-            balance = support.flux_balance(stored.dynamics, stored.compositions(layout.types), [cell_type])
-            answers += [slopes, *about_attractors, _small_flux(balance)]
+            answers += [slopes, *about_attractors, _small_flux(stored, cell_type)]
         else:
             answers += [slopes if slopes.yes is False else _Answer(None, "no effect to compare")]
             answers += [_Answer(None, "no effect to build on")] * 4
@@ -68,10 +67,10 @@ def _predicts(test: RateTest, judged: Verdict) -> _Answer:
     """Say yes where the rate shows an effect. Few events, or a gain within its error, leave the question open."""
     if np.isnan(test.heldout_gain):
         return _Answer(None, "no held-out score")
-    figure = f"gain {test.heldout_gain:.2%} ± {test.heldout_error:.2%}, p = {test.pvalue:.2g}"
+    figure = f"gain {test.heldout_gain:z.2%} ± {test.heldout_error:.2%}"
     if judged.doubt == verdict.TOO_FEW:
-        return _Answer(None, figure)
-    figure += f" (adjusted {judged.pvalue_adjusted:.2g})"
+        return _Answer(None, f"{figure}, p = {test.pvalue:.2g}")
+    figure += f", adj. p = {judged.pvalue_adjusted:.2g}"
     if judged.doubt == verdict.NO_GAIN and test.heldout_gain > 0:
         return _Answer(None, figure)
     return _Answer(not judged.doubt, figure)
@@ -82,9 +81,9 @@ def _slopes_agree(slopes: verdict.Slopes, *, pooled: bool) -> _Answer:
     if np.isnan(slopes.error):
         return _Answer(None, "not measured; fit again")
     figure = f"slope {slopes.within:.2f} within, {slopes.between:.2f} between"
-    if slopes.disagree and not pooled:
-        return _Answer(None, f"{figure}; the fit rests on the first")
-    return _Answer(not slopes.disagree, figure)
+    if slopes.disagree and pooled:
+        return _Answer(False, figure)
+    return _Answer(None if slopes.are_far_apart else True, figure)
 
 
 def _about_attractors(
@@ -103,11 +102,9 @@ def _about_attractors(
     factors = ", ".join(f"x{factor:g}" for factor in support.DEATH_FACTORS)
     rarest = support.share_of_half_samples(model, evidence, points)[reached].min()
     in_refits = _share_of_refits(stored, points, n_resamples, rng, n_jobs, progress)[reached].min()
-    resampled = _Answer(None, f"found in {in_refits:.0%} of refits; fit again for a verdict")
+    resampled = _Answer(None, f"in {in_refits:.0%} of refits; fit again to judge")
     if not np.isnan(rarest):
-        resampled = _Answer(
-            rarest >= support.REPRODUCED, f"found in {rarest:.0%} of halves ({in_refits:.0%} of refits)"
-        )
+        resampled = _Answer(rarest >= support.REPRODUCED, f"in {rarest:.0%} of halves, {in_refits:.0%} of refits")
     return [
         _Answer(in_data.all(), f"{in_data.sum()} of {len(in_data)} lie in the data"),
         resampled,
@@ -131,7 +128,12 @@ def _share_of_refits(
     return np.mean(~np.isnan(found[..., 0]), axis=0)
 
 
-def _small_flux(balance: flux.Balance | None) -> _Answer:
+def _small_flux(stored: StoredFit, cell_type: int) -> _Answer:
+    model, images = stored.dynamics, stored.compositions(stored.layout.types)
+    balance = support.flux_balance(model, images, [cell_type])
     if balance is None:
         return _Answer(None, f"under {flux.MIN_IMAGES} images")
-    return _Answer(balance.is_small, f"{1 - balance.explained:.0%} unexplained; noise {balance.sampling_noise:.0%}")
+    figure = f"{1 - balance.explained:.0%} unexplained; noise {balance.sampling_noise:.0%}"
+    if balance.is_small:
+        return _Answer(True, figure)
+    return _Answer(False if support.is_out_of_balance(model, images, cell_type) else None, figure)

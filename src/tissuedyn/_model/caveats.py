@@ -8,6 +8,7 @@ import pandas as pd
 
 from tissuedyn._core.base.layout import RATE_KINDS
 from tissuedyn._core.model.evidence import Evidence, LabelFaults
+from tissuedyn._core.model.support import is_out_of_balance
 from tissuedyn._core.model.verdict import DOUBTS
 from tissuedyn._data.store.names import with_own_labels
 
@@ -36,11 +37,12 @@ def caveats_of(model: "Model", about: Iterable[str] | None = None, *, uses_death
     """
     layout = model._dynamics.layout
     types = set(model.cell_types if about is None else map(layout.type_name, about))
-    caveats = _weak_types(model, [i for i, name in enumerate(layout.modelled) if name in types])
+    indices = [i for i, name in enumerate(layout.modelled) if name in types]
+    caveats = _weak_types(model, indices)
     if model._evidence is not None:
         caveats += label_caveats(model._evidence.label_faults)
     if uses_death:
-        caveats += _assumed_death(model)
+        caveats += _out_of_balance(model, indices) + _assumed_death(model)
     return sorted(caveats + _weak_checks(model), key=lambda caveat: not caveat.is_alert)
 
 
@@ -167,6 +169,19 @@ def label_caveats(faults: LabelFaults) -> list[Caveat]:
         text = f"The labels in {key!r} were never finished: images that differ share one cutoff, or bleed is left in."
         caveats.append(Caveat(text, f"{key!r} was never finished", is_alert=True))
     return caveats
+
+
+def _out_of_balance(model: "Model", cell_types: list[int]) -> list[Caveat]:
+    """Warn of those among some types with an effect whose images refute a steady state."""
+    dynamics, evidence = model._dynamics, model._evidence
+    if evidence is None:
+        return []
+    refuted = [i for i in cell_types if evidence.has_effect[i] and is_out_of_balance(dynamics, evidence.images, i)]
+    if not refuted:
+        return []
+    listed = _listed([dynamics.layout.modelled[i] for i in refuted], len(cell_types))
+    text = f"The images are not at rest under this model, so its forecasts are in doubt: {listed}."
+    return [Caveat(text, f"large unmodelled flux of {listed}", is_alert=True)]
 
 
 def _assumed_death(model: "Model") -> list[Caveat]:

@@ -11,6 +11,7 @@ import pandas as pd
 from tissuedyn._core.base.scales import log_counts, raw_counts
 from tissuedyn._core.model.coverage import NEAR, Coverage
 from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.support import is_trusted
 from tissuedyn._data import checks
 from tissuedyn._data.results.fixed_points import read_points
 from tissuedyn._model.model import Model
@@ -70,10 +71,10 @@ class Section:
         return self.dynamics.free[self.order]
 
     @cached_property
-    def has_effect(self) -> np.ndarray:
-        """Per axis, whether the type responds to its neighbourhood."""
+    def trusted(self) -> np.ndarray:
+        """Per axis, whether the type's growth passes the checks."""
         evidence = self.model._evidence
-        return np.ones(len(self.names), bool) if evidence is None else evidence.has_effect[self.types]
+        return np.array([evidence is None or is_trusted(self.dynamics, evidence, i) for i in self.types])
 
     def counts(self, points: np.ndarray) -> np.ndarray:
         """Turn points into the model's compositions."""
@@ -120,7 +121,7 @@ class Section:
 
     def observed(self, points: np.ndarray, axis: int) -> np.ndarray:
         """Tell at which points the data show an axis's growth."""
-        observed = self.has_effect[axis] & self.covered(points, axis)
+        observed = self.trusted[axis] & self.covered(points, axis)
         return observed & (points[:, axis] >= ONE_CELL) if self.has_data else observed
 
     def supports_nullcline(self, line: np.ndarray, axis: int) -> np.ndarray:

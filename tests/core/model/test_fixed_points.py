@@ -10,6 +10,7 @@ from scipy.special import logit
 
 import tissuedyn as td
 from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model.death import Death
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._core.model.resamples import N_FOLDS, Deviations
@@ -239,7 +240,10 @@ def test_unlike_slopes_count_against_a_pooled_fit_alone():
 def test_images_that_would_all_shrink_are_not_at_rest(centre, reason):
     rng = np.random.default_rng(0)
     counts, images = 2 ** rng.uniform(0, 5, (2_000, 2)) - 1, 2 ** rng.normal(centre, 0.3, (500, 2)) - 1
-    assert reasons(td.datasets.circuit("coexistence"), counts, [CLEAR] * 2, images=images) == [reason] * 4
+    written = dynamics_of(td.datasets.circuit("coexistence"))
+    assumed = written.with_rates(death=Death.from_params({}, 2).with_mean_division(written.death.means))
+    assert reasons(td.Model(assumed), counts, [CLEAR] * 2, images=images) == [reason] * 4
+    assert reasons(td.Model(written), counts, [CLEAR] * 2, images=images) == [""] * 4
 
 
 def declining(death):

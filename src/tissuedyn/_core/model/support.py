@@ -52,8 +52,15 @@ def _doubts(model: Dynamics, evidence: Evidence | None, points: FixedPoints) -> 
         yield "differs within and between images", evidence.pooled and evidence.differs_between_images[model.free].any()
         yield "lost in resamples", share_of_half_samples(model, evidence, points) < REPRODUCED
         yield "lost with other death", ~hold_under_other_death(model, points)
-        balances = [flux_balance(model, evidence.images, [i]) for i in model.free]
-        yield "large unmodelled flux", any(own is not None and own.is_small is False for own in balances)
+        yield "large unmodelled flux", any(is_out_of_balance(model, evidence.images, i) for i in model.free)
+
+
+def is_trusted(model: Dynamics, evidence: Evidence, cell_type: int) -> bool:
+    """Tell whether a type passes the checks that are about its growth as a whole, and not about one point."""
+    is_blended = evidence.pooled and evidence.differs_between_images[cell_type]
+    return (
+        evidence.has_effect[cell_type] and not is_blended and not is_out_of_balance(model, evidence.images, cell_type)
+    )
 
 
 def lie_in_data(model: Dynamics, evidence: Evidence, points: np.ndarray) -> np.ndarray:
@@ -98,6 +105,14 @@ def hold_under_other_death(model: Dynamics, points: FixedPoints) -> np.ndarray:
         changed = model.with_rates(death=model.death.scaled(factor))
         holds &= ~np.isnan(fixed_points.track(changed, points, 1, SAME_POINT)[0, :, 0])
     return holds
+
+
+def is_out_of_balance(model: Dynamics, images: np.ndarray, cell_type: int) -> bool:
+    """Tell whether the images refute the steady state that a type's death assumes. A known death needs none."""
+    if not model.death.assumed[model.layout.populations_of(cell_type)].any():
+        return False
+    balance = flux_balance(model, images, [cell_type])
+    return balance is not None and balance.is_small is False
 
 
 def flux_balance(

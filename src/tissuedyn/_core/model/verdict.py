@@ -32,10 +32,14 @@ class Slopes(NamedTuple):
     error: float = np.nan  # of their difference
 
     @property
+    def are_far_apart(self) -> bool:
+        """Whether one slope is under half the other."""
+        return bool(min(self.within, self.between) < max(self.within, self.between) / 2)
+
+    @property
     def disagree(self) -> bool:
-        """Whether one slope is clearly, and by half, below the other."""
-        low, high = sorted((self.within, self.between))
-        return bool(high - low > _CLEARLY_DIFFERENT * self.error and low < high / 2)
+        """Whether they are that, and by more than chance."""
+        return self.are_far_apart and bool(abs(self.within - self.between) > _CLEARLY_DIFFERENT * self.error)
 
 
 class RateTest(NamedTuple):

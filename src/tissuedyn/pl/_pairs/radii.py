@@ -24,12 +24,14 @@ def draw(ax: Axes, pairs: pd.DataFrame, by_radius: pd.DataFrame) -> list[str]:
         x = np.arange(len(radii)) + _SPREAD * (i - (len(drawn) - 1) / 2) / len(drawn)
         color = default_color(i)
         ax.vlines(x, own["lower"], own["upper"], color=color, linewidth=1)
-        lines += ax.plot(x, own["effect"], color=color, label=f"{neighbor} on {cell_type}: {reach}")
+        lines += ax.plot(
+            x, own["effect"], color=color, label=f"{neighbor} on {cell_type}: {reach.replace(' um', ' µm')}"
+        )
         faces = np.where(own["plausible"], color, "white").tolist()
         ax.scatter(x, own["effect"], s=26, facecolors=faces, edgecolors=color, zorder=3)
     ax.set_xticks(range(len(radii)), [f"{radius:g}" for radius in radii])
     ax.set_xlim(-0.5, len(radii) - 0.5)
-    style.label(ax, "Radius (um)", EFFECT_LABEL)
+    style.label(ax, "Radius (µm)", EFFECT_LABEL)
     if not lines:
         ax.set_yticks([])
         say_that_none_passes(ax)

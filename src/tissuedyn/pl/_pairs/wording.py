@@ -15,7 +15,7 @@ def say_that_none_passes(ax: Axes) -> None:
 def radius_remark(compared: list[float]) -> str:
     """Say how far away neighbours were counted."""
     listed = ", ".join(f"{radius:g}" for radius in compared)
-    return f"Neighbours within {listed} um." if len(compared) == 1 else f"Each pair at the best of {listed} um."
+    return f"Neighbours within {listed} µm." if len(compared) == 1 else f"Each pair at the best of {listed} µm."
 
 
 def advice(result: Interactions) -> str:

@@ -37,7 +37,7 @@ def flow(ax: Axes, plane: Plane) -> list[Artist]:
         return []
     velocity /= np.abs(velocity).max()  # a weak fit's flow would otherwise drown in rounding
     in_data = plane.backed(grid)
-    supported = plane.has_effect.all()
+    supported = plane.trusted.all()
     pale, dark = _FLOW_COLORS if supported else _UNSUPPORTED_FLOW_COLORS
     ax.streamplot(
         grid[0, :, 0], grid[:, 0, 1], velocity[..., 0], velocity[..., 1],

@@ -47,7 +47,7 @@ def draw(
         remarks.append(_speed_remark(plane))
     entries += mark_points(ax, shown, as_xy(plane.locate(shown)))
 
-    if source.resamples is not None and plane.has_effect.any():
+    if source.resamples is not None and plane.trusted.any():
         entries += uncertainty.bands(ax, plane, source.resamples)
         uncertainty.point_intervals(ax, plane, shown[shown["supported"]])
         interval_remarks, interval_alerts = bootstrap_notes(source)
@@ -82,6 +82,6 @@ def _flat_rate_alerts(plane: Plane) -> list[str]:
     variation = (high - low) / (division.mean(axis=0) + 1e-300)
     return [
         f"The fitted rates of {name} vary by only {text.number(100 * share, 1)}% over these cells."
-        for name, share, has_effect in zip(plane.names, variation[plane.order], plane.has_effect, strict=True)
-        if has_effect and share < _FLAT
+        for name, share, trusted in zip(plane.names, variation[plane.order], plane.trusted, strict=True)
+        if trusted and share < _FLAT
     ]

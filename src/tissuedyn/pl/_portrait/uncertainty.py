@@ -65,14 +65,14 @@ def point_intervals(ax: Axes, plane: Plane, points: pd.DataFrame) -> None:
 
 
 def bands(ax: Axes, plane: Plane, resamples: Resamples) -> list[Artist]:
-    """Draw a band on the nullcline or growth curve of each type that shows an effect, and return the entries."""
+    """Draw a band on the nullcline or growth curve of each type that is trusted, and return the entries."""
     one_type = len(plane.names) == 1
     grid = plane.grid(200 if one_type else 50)
     models = resamples.held_as(plane.dynamics)
     draws = np.array([plane.growth(grid, models, i) for i in range(min(resamples.n, _MAX_RESAMPLES))])
     lower, upper = resamples.interval(draws, plane.growth(grid))
     entries: list[Artist] = []
-    for axis in np.flatnonzero(plane.has_effect):
+    for axis in np.flatnonzero(plane.trusted):
         name = plane.names[axis]
         color = plane.source.colors[name]
         if one_type:
