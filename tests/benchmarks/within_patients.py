@@ -13,6 +13,9 @@ from scipy.special import expit
 from shared import counted, real_cohorts, show
 
 import tissuedyn as td
+from tissuedyn._data.results.resamples import Resamples
+from tissuedyn._data.results.stored_fit import StoredFit
+from tissuedyn._model.effects import estimates
 
 PATIENTS = ("alike", "different", "in step with composition")
 PAIRS = {"melanoma": ["Tumor", "T"], "Risom": ["Epithelial", "Fibroblast"]}
@@ -115,6 +118,26 @@ def against_gpboost():
     show("Log-odds per doubling, at a penalty of 1e-6:", rows, digits=2)
 
 
+def intervals(n_cohorts=100):
+    """Plant straight effects, one of them zero, and see whether the intervals of ``pl.coefficients`` cover them."""
+    rng, rows, truth = np.random.default_rng(0), [], np.array([[-0.5, 0.2], [0, -0.6]])
+    for name, cells in geometries().items():
+        types, covered = PAIRS[name], []
+        logs = np.log2(1 + cells.obsm["neighborhood"][types].to_numpy())
+        effect = np.where(cells.obs["cell_type"] == types[0], *(truth @ logs.T))
+        for _ in range(n_cohorts):
+            label(cells, effect + overall_rates(cells, effect, "different", rng), None, rng)
+            td.tl.fit(cells, types, patient_key="patient", progress=False)
+            td.tl.bootstrap(cells, n_steps=1, progress=False)
+            model, resamples = td.Model.from_adata(cells), Resamples.read(StoredFit.read(cells, "osdr"))
+            for i, own in enumerate(truth):
+                _, (lower, upper) = estimates(model, "division", i, None, resamples, terms=False)
+                covered.append((lower <= own) & (own <= upper))
+        by_effect = np.reshape(covered, (n_cohorts, 4)).mean(axis=0)
+        rows.append({"geometry": name, "coverage": by_effect.mean(), "of the worst effect": by_effect.min()})
+    show(f"95% intervals of tl.bootstrap, {n_cohorts} cohorts:", rows, digits=2)
+
+
 def claims(cells, **options):
     """Fit, and tell what the result claims."""
     td.tl.fit(cells, patient_key="patient", progress=False, **options)
@@ -198,5 +221,13 @@ def seeds(n_seeds=20):
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Division equals death")
-    for name in sys.argv[1:] or ["errors", "against_gpboost", "twelve_types", "few_patients", "cell_size", "seeds"]:
+    for name in sys.argv[1:] or [
+        "errors",
+        "against_gpboost",
+        "intervals",
+        "twelve_types",
+        "few_patients",
+        "cell_size",
+        "seeds",
+    ]:
         globals()[name]()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from planted_effects import A, B, C, count, pairs_of, planted, retyped
+from scipy.special import expit
 from small_cohorts import assert_same, written_and_read
 
 import tissuedyn as td
@@ -26,13 +27,23 @@ def test_the_tables_survive_a_file(cells, tmp_path, suffix):
         assert_same(td.get.interactions(read, table), td.get.interactions(cells, table))
 
 
-def test_the_linked_types_are_suggested(cells):
+def test_a_type_that_only_drives_another_is_a_covariate(cells):
     types = td.get.interactions(cells, "types").set_index("cell_type").loc[[A, B, C]]
     assert types[["affected_by", "affects", "role"]].to_numpy().tolist() == [
         [1, 0, "model"],
-        [0, 1, "model"],
+        [0, 1, "covariate"],
         [0, 0, ""],
     ]
+
+
+def test_a_driver_whose_own_response_has_no_slope_is_modelled(cells):
+    cells = cells.copy()
+    own = np.log2(1 + td.get.neighborhoods(cells)[B])
+    hump = np.random.default_rng(0).random(cells.n_obs) < expit(-1 - 3 * (own - own.median()) ** 2)
+    cells.obs["dividing"] = np.where(cells.obs["cell_type"] == B, hump, cells.obs["dividing"])
+    td.tl.interactions(cells, patient_key="patient")
+    types = td.get.interactions(cells, "types").set_index("cell_type")
+    assert types.loc[B, ["affected_by", "role"]].tolist() == [0, "model"]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +58,8 @@ def test_the_linked_types_are_suggested(cells):
 def test_at_most_three_types_are_modelled_and_what_affects_them_is_a_covariate(qvalues, roles):
     rows = [(one, other, qvalues.get(one + other, 1)) for one in "abcde" for other in "abcde"]
     pairs = pd.DataFrame(rows, columns=["cell_type", "neighbor", "qvalue"]).eval("significant = qvalue < 0.05")
-    assert "".join(role[:1] or "-" for role in types_table(pairs, Layout.of("abcde"))["role"]) == roles
+    types = types_table(pairs, Layout.of("abcde"), responds=lambda name: True)
+    assert "".join(role[:1] or "-" for role in types["role"]) == roles
 
 
 @pytest.mark.parametrize("column", ["dividing", "patient", "keep"])

@@ -26,7 +26,7 @@ def test_the_heatmap_colours_only_what_passes():
     assert rows(ax) == table["cell_type"].unique().tolist()
     np.testing.assert_array_equal(matrix_values(ax).ravel(), table["effect"] * table["significant"])
     assert matrix_values(ax)[rows(ax).index(A), rows(ax).index(B)] > 0
-    assert f"Types to model: {B}, {A}." in notes(ax)
+    assert f"Types to model: {A}; as covariates: {B}." in notes(ax)
 
 
 @pytest.mark.parametrize(("effect", "head"), [(1, ArrowStyle.CurveFilledB), (-1, ArrowStyle.BarAB)])
@@ -49,7 +49,7 @@ def test_effects_against_the_radius():
 def test_no_effect_is_said_and_the_users_axes_are_used(kind):
     ax = plt.subplots()[1]
     assert td.pl.interactions(analysed(0), kind, ax=ax) is ax
-    assert ax.get_title() == "Effects on division: 0 of 9 tested pairs"
+    assert ax.get_title() == "Effects on division: 0 of 9 tested pairs pass"
     assert "No effect shown is not the same as none" in notes(ax)
 
 

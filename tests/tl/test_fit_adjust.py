@@ -188,3 +188,9 @@ def test_an_adjusted_fit_survives_files(cohort, keys, tmp_path):
     for adata in (cohort, read):
         td.tl.bootstrap(adata, 3, n_steps=2)
     assert_same(td.get.bootstrap(read), td.get.bootstrap(cohort))
+
+
+def test_a_model_says_what_it_was_adjusted_for(fitted):
+    fitted.obs["area"] = np.random.default_rng(0).random(fitted.n_obs)
+    td.tl.fit(fitted, ["Fibroblast"], patient_key="patient", adjust="area")
+    assert "Adjusted for area." in td.Model.from_adata(fitted).caveats

@@ -143,3 +143,17 @@ def test_an_estimator_too_is_tested_across_few_patients():
     adata.obs["dividing"] = drawn(-2 + slopes * log_count(adata))
     model = td.Model.from_estimator(adata, LogisticRegression(), ["A"], patient_key="patient")
     assert any("No neighbourhood effect shown" in caveat for caveat in model.caveats)
+
+
+def test_the_bootstrap_counts_patients_by_their_divisions_and_is_not_dragged_by_the_penalty():
+    adata = tissue(24)
+    fast = codes(adata, "patient") < 6
+    adata.obs["dividing"] = drawn(np.where(fast, -2, -5) + SLOPE * log_count(adata))
+    td.tl.fit(adata, ["A"], **LINEAR)
+    td.tl.bootstrap(adata, 100, n_steps=1)
+    result = adata.uns["osdr"]["bootstrap"]
+    divisions = adata.obs.query("cell_type == 'A'").groupby("patient", observed=True)["dividing"].sum()
+    assert result["params"]["n_effective"] == round(divisions.sum() ** 2 / (divisions**2).sum()) < 12
+    centre = np.median(result["dynamics"]["division"]["coefficients"][:, 1])
+    td.tl.fit(adata, ["A"], penalty=1e-3, **LINEAR)
+    assert centre == pytest.approx(slope(td.get.coefficients(adata))["estimate"], rel=0.1)

@@ -201,3 +201,11 @@ def test_the_melanomas_tumour_divides_more_among_tumour(melanoma):
     assert found["effect"] == pytest.approx(0.27, abs=0.01)
     assert found["pvalue"] < 0.01
     assert "division labels bleed" in found["caveats"]
+
+
+def test_adjusting_for_what_images_already_hold_changes_nothing(cells):
+    cells.obs["dividing"] &= np.arange(cells.n_obs) % 15 == 0  # too few for a column per image
+    plain = pairs_of(cells)
+    assert plain["pvalue"].notna().all()
+    cells.obs["slide"] = cells.obs["image"]
+    pd.testing.assert_frame_equal(pairs_of(cells, adjust="slide")[FIGURES], plain[FIGURES])

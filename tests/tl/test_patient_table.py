@@ -59,3 +59,13 @@ def test_patient_table_pools_images_by_area(trial):
     td.tl.fit(trial, TYPES, patient_key="patient")
     with pytest.raises(ValueError, match="several patients"):
         td.tl.patient_table(trial)
+
+
+def test_images_that_were_not_fitted_have_no_say_in_a_patients_values(fitted):
+    first = fitted.obs.groupby("patient", observed=True)["image"].transform("first")
+    is_first = (fitted.obs["image"] == first).to_numpy()
+    assert not is_first.all()
+    fitted.obs["site"] = np.where(is_first, "tumour", "margin")
+    td.tl.fit(fitted, ["Fibroblast"], patient_key="patient", mask_obs=is_first)
+    td.tl.patient_table(fitted, ["site"])
+    assert set(td.get.patient_table(fitted)["site"]) == {"tumour"}

@@ -21,6 +21,7 @@ from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.names import frame
 
 _MAX_STARTS = 1_000
+_LIGHT_WITHIN_IMAGES = 3.0  # counts vary far less within images than over a cohort, so a penalty shrinks more
 
 
 def bootstrap(
@@ -39,7 +40,12 @@ def bootstrap(
     model, fit = stored.dynamics, stored.resume(n_jobs)
     types = model.cell_types
     weights, n_units = _resamples(stored.cohort, unit, n_resamples, rng)
-    refits = resampling.refit(fit.lightly_penalized(), weights, n_jobs=n_jobs, progress=progress)
+    if fit.settings.random_intercepts:
+        light = fit.lightly_penalized(_LIGHT_WITHIN_IMAGES)
+        n_effective = _effective_patients(stored.cohort) if unit == "patients" else n_units
+    else:
+        light, n_effective = fit.lightly_penalized(), n_units
+    refits = resampling.refit(light, weights, n_jobs=n_jobs, progress=progress)
     if refits.n_failed:
         checks.warn(
             f"{refits.n_failed} of {n_resamples} resamples had too few events for some rate, or diverged. That rate "
@@ -48,7 +54,7 @@ def bootstrap(
     models = Dynamics.stack(refits.models)
 
     def with_interval(rows: pd.DataFrame, estimate: np.ndarray, draws: np.ndarray) -> pd.DataFrame:
-        lower, upper = resampling.interval_around(estimate.ravel(), draws.reshape(n_resamples, -1), level, n_units)
+        lower, upper = resampling.interval_around(estimate.ravel(), draws.reshape(n_resamples, -1), level, n_effective)
         return rows.assign(estimate=estimate.ravel(), lower=lower, upper=upper)
 
     result: dict[str, Any] = {}
@@ -78,7 +84,13 @@ def bootstrap(
     result["forecast"][SHARE_IN_DATA] = shares.repeat(len(forecast_names(model)))
 
     params = {"n_resamples": n_resamples, "n_failed": refits.n_failed, "unit": unit, "n_units": n_units, "level": level}
-    return {"params": params, **result, "dynamics": models.entry()}
+    return {"params": {**params, "n_effective": n_effective}, **result, "dynamics": models.entry()}
+
+
+def _effective_patients(cohort: Cohort) -> int:
+    """Count the equal patients who would say as much, by Kish's rule: often a few have most of the divisions."""
+    divisions, _ = cohort.divisions_by_patient(np.flatnonzero(cohort.fitted))
+    return max(round(divisions.sum() ** 2 / max(np.square(divisions).sum(), 1)), resampling.MIN_PATIENTS)
 
 
 def _resamples(cohort: Cohort, unit: str, n_resamples: int, rng: np.random.Generator) -> tuple[Any, int]:

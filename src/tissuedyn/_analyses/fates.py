@@ -57,7 +57,9 @@ def points_along(model: Model, cell_type: str, densities: Sequence[float]) -> pd
 def patient_table(stored: StoredFit, columns: list[str], n_steps: int) -> tuple[pd.DataFrame, int]:
     """Compute the table of ``tl.patient_table``, and the number of patients that it leaves out."""
     densities, n_images = patient_compositions(stored, stored.mask)
-    clinical = [per_patient(stored.adata, name, stored.patients) for name in columns]
+    in_fitted_image = np.isin(stored.neighborhoods.image, stored.images)
+    patients = stored.patients._replace(codes=np.where(in_fitted_image, stored.patients.codes, -1))
+    clinical = [per_patient(stored.adata, name, patients) for name in columns]
     is_fitted = n_images > 0
     kept = np.logical_and.reduce([is_fitted, *(values.notna().to_numpy() for values in clinical)])
     if not kept.any():

@@ -43,7 +43,7 @@ def caveats_of(model: "Model", about: Iterable[str] | None = None, *, uses_death
         caveats += label_caveats(model._evidence.label_faults)
     if uses_death:
         caveats += _out_of_balance(model, indices) + _assumed_death(model)
-    return sorted(caveats + _weak_checks(model), key=lambda caveat: not caveat.is_alert)
+    return sorted(caveats + _how_fitted(model), key=lambda caveat: not caveat.is_alert)
 
 
 def state_caveats(model: "Model", cell_type: str) -> list[Caveat]:
@@ -196,12 +196,14 @@ def _assumed_death(model: "Model") -> list[Caveat]:
     return [Caveat(f"Assumes a steady state{whose}: death is mean division.", f"assumes a steady state{whose}")]
 
 
-def _weak_checks(model: "Model") -> list[Caveat]:
-    """Say where the fit's own checks fall short of those across patients."""
+def _how_fitted(model: "Model") -> list[Caveat]:
+    """Say what the fit adjusted for, and where its own checks fall short of those across patients."""
     evidence = model._evidence
     if evidence is None:
         return []
     caveats = []
+    if model._lineage is not None and (adjusted := model._lineage.settings.get("adjust")):
+        caveats.append(Caveat(f"Adjusted for {', '.join(adjusted)}.", f"adjusted for {', '.join(adjusted)}"))
     if evidence.tiles:
         caveats.append(TILES)
     if evidence.has_effect.any() and all(np.isnan(test.heldout_gain) for test in evidence.tests.values()):

@@ -54,7 +54,7 @@ def coefficients(
     effect that rises and then falls can average to zero: the portrait shows those.
 
     Regressions that show no effect across patients, or predict held-out ones no better than a constant, are grey
-    or hatched. The p-value is for a type's neighbours together, and is not corrected for the number of types.
+    or hatched. The p-value is for a type's neighbours together, corrected for the number of rates.
     After :func:`tissuedyn.tl.bootstrap`, estimates have intervals; beyond 30 of them, a star marks those whose
     interval excludes zero.
 

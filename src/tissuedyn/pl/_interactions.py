@@ -46,7 +46,7 @@ def interactions(
     --------
     >>> td.tl.interactions(adata, patient_key="patient")
     >>> td.pl.interactions(adata, "circuit").get_title()
-    'Effects on division: 3 of 9 tested pairs'
+    'Effects on division: 3 of 9 tested pairs pass'
     """
     checks.require_option(kind, ("heatmap", "circuit", "radii"), "kind")
     adata = table(data, table_key)
@@ -62,13 +62,15 @@ def interactions(
             remarks = circuit.draw(ax, pairs, _colors(adata, result))
         else:
             remarks = radii.draw(ax, pairs, result.entry["radii"])
-        title = f"Effects on division: {pairs['significant'].sum():,} of {pairs['pvalue'].count():,} tested pairs"
+        title = f"Effects on division: {pairs['significant'].sum():,} of {pairs['pvalue'].count():,} tested pairs pass"
         style.label(ax, title=title)
         if n_untested := pairs["pvalue"].isna().sum():
-            look = ", in dark grey" if kind == "heatmap" else ""
+            look = ", in grey" if kind == "heatmap" else ""
             remarks.append(f"Not tested{look}: {n_untested:,} of {len(pairs):,} pairs. The table says why.")
         if kind != "radii":
             remarks.append(wording.radius_remark(result.params["radii"]))
+        if result.params.get("adjust"):
+            remarks.append(f"Adjusted for {', '.join(result.params['adjust'])}.")
         notes(ax, [*remarks, wording.advice(result)], caveats=[*result.fading, *result.caveats])
     return ax
 

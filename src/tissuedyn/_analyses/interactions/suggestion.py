@@ -1,5 +1,7 @@
 """Suggest which types to model, from the pairs that show an effect."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -9,8 +11,12 @@ _MOST_MODELLED = 3  # more cannot be seen in a phase portrait or two
 _SMALLEST_QVALUE = 1e-6  # beyond it an effect is simply there, and must not outweigh several others
 
 
-def types_table(pairs: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    """Count each type's effects, its states' among them, and give it a role: "model", "covariate" or none."""
+def types_table(pairs: pd.DataFrame, layout: Layout, responds: Callable[[str], bool]) -> pd.DataFrame:
+    """Count each type's effects, its states' among them, and give it a role: "model", "covariate" or none.
+
+    A type that only drives others is a covariate, since no model of it could be supported. `responds` is asked of
+    those that no pair shows to be affected.
+    """
     subjects, neighbors = (pairs[column].map(layout.type_name) for column in ("cell_type", "neighbor"))
     types = pd.Index(list(dict.fromkeys([*subjects, *neighbors])), dtype=object)
     shown = pairs["significant"].to_numpy()
@@ -20,7 +26,7 @@ def types_table(pairs: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         (types.get_indexer(subjects[shown]), types.get_indexer(neighbors[shown])),
         -np.log(np.maximum(pairs["qvalue"].to_numpy()[shown], _SMALLEST_QVALUE)),
     )
-    modelled = _most_linked(evidence)
+    modelled = [i for i in _most_linked(evidence) if evidence[i].any() or responds(types[i])]
     roles = np.full(len(types), "", object)
     roles[evidence[modelled].any(axis=0)] = "covariate"
     roles[modelled] = "model"
@@ -29,10 +35,7 @@ def types_table(pairs: pd.DataFrame, layout: Layout) -> pd.DataFrame:
 
 
 def _most_linked(evidence: np.ndarray) -> list[int]:
-    """Take the two types that are most clearly linked, and then the one most linked to those.
-
-    A neighbour need not show a response of its own: one that rises and falls has no slope, and a fit can find it.
-    """
+    """Take the two types that are most clearly linked, and then the one most linked to those."""
     if not evidence.any():
         return []
     links = evidence + evidence.T

@@ -9,6 +9,7 @@ from tissuedyn._analyses.interactions.cells import Chosen
 from tissuedyn._analyses.interactions.suggestion import types_table
 from tissuedyn._core.base.layout import RateKey
 from tissuedyn._core.fit.all_rates import for_each_rate
+from tissuedyn._core.inference.interactions.curves import responds_to_own_count
 from tissuedyn._core.inference.interactions.pairs import Subjects
 from tissuedyn._core.inference.interactions.ranges import Search
 from tissuedyn._core.inference.interactions.search import search
@@ -32,6 +33,10 @@ def tables(chosen: Chosen, level: float, n_jobs: int | None, progress: str | Non
             for row in _rows(found, chosen.radii, level)
         ]
 
+    def responds(cell_type: str) -> bool:
+        populations = cohort.layout.populations_of(cohort.layout.types.index(cell_type))
+        return any(responds_to_own_count(Subjects.of(chosen.cohorts, own)) for own in populations.tolist())
+
     keys = [("division", population) for population in chosen.subjects]
     rows = pd.DataFrame([row for own in for_each_rate(rows_of, keys, cohort, n_jobs, progress) for row in own])
     if chosen.params.tiles:
@@ -51,7 +56,7 @@ def tables(chosen: Chosen, level: float, n_jobs: int | None, progress: str | Non
     return {
         "pairs": pairs[[*_TEST, "qvalue", "significant", *about_radius, *_BASIS, "fades"]],
         "radii": rows[[*_TEST, "radius", "best", "plausible", *_BASIS]],
-        "types": types_table(pairs, cohort.layout),
+        "types": types_table(pairs, cohort.layout, responds),
     }
 
 

@@ -87,12 +87,12 @@ class Fit:
             estimates[key] = reestimate(regression.reweighted(own, per_cell=per_cell), self.estimates[key])
         return replace(self, estimates=estimates, assessments={})
 
-    def lightly_penalized(self) -> "Fit":
-        """Refit with chosen penalties no stronger than `LIGHT_PENALTY`; a penalty that the user gave stays."""
+    def lightly_penalized(self, strongest: float = LIGHT_PENALTY) -> "Fit":
+        """Refit with chosen penalties no stronger than a bound; a penalty that the user gave stays."""
         estimates = dict(self.estimates)
         for key, fitted in self.estimates.items():
-            if self.settings.penalty is None and LIGHT_PENALTY < fitted.penalty < np.inf:
-                estimates[key] = reestimate(self.regressions[key], fitted._replace(penalty=LIGHT_PENALTY))
+            if self.settings.penalty is None and strongest < fitted.penalty < np.inf:
+                estimates[key] = reestimate(self.regressions[key], fitted._replace(penalty=strongest))
         return replace(self, estimates=estimates, assessments={})
 
 

@@ -37,4 +37,4 @@ class Resamples:
 
     def interval(self, draws: np.ndarray, estimate: np.ndarray) -> np.ndarray:
         """Compute the lower and upper bounds along the first axis, widened to hold the estimate."""
-        return interval_around(estimate, draws, self.params["level"], self.params["n_units"])
+        return interval_around(estimate, draws, self.params["level"], self.params["n_effective"])

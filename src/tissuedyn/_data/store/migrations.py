@@ -100,7 +100,12 @@ def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
         },
     }
     if "bootstrap" in entry:
-        parts["bootstrap"] = {**entry["bootstrap"], "dynamics": dynamics(entry["bootstrap"]["dynamics"])}
+        old = entry["bootstrap"]
+        parts["bootstrap"] = {
+            **old,
+            "params": {**old["params"], "n_effective": old["params"]["n_units"]},
+            "dynamics": dynamics(old["dynamics"]),
+        }
     return parts
 
 

@@ -12,7 +12,7 @@ from tissuedyn._model.caveats import Caveat, resampling_caveats, sentences
 from tissuedyn.pl._common import style, text
 from tissuedyn.pl._common.source import Source
 
-REVERSED_RATES = "Less observed where more is predicted is no finding: it comes from holding patients out."
+REVERSED_RATES = "A falling trend is no finding: it comes from holding patients out."
 
 _LINE_LENGTHS = (36, 90)  # the fewest and most letters on a line that reads easily
 _MAX_HELD = 8  # types named in a remark, so that it stays a few lines long

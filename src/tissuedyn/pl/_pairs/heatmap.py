@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from tissuedyn.pl._common import charts, style, text
 from tissuedyn.pl._common.legends import colorbar
-from tissuedyn.pl._pairs.wording import EFFECT_LABEL
+from tissuedyn.pl._pairs.wording import EFFECT_LABEL, say_that_none_passes
 
 _LEAST_SCALE = 0.2  # log-odds, so that slight effects look slight
 _LEAST_WIDTH = 3.4  # inches, for the notes under the matrix
@@ -40,14 +40,15 @@ def draw(ax: Axes, pairs: pd.DataFrame) -> list[str]:
     if passes.any():
         colorbar(ax, image, EFFECT_LABEL)
     style.label(ax, "Among more of this neighbour", "Division of")
-    remarks = ["Only pairs with q < 0.05 are coloured."]
     if len(columns) <= charts.MAX_WRITTEN:
-        remarks.append("Numbers are log-odds per doubling.")
-    return remarks
+        return ["Numbers are log-odds per doubling. Pairs with q < 0.05 are coloured, the others are in brackets."]
+    if not passes.any():
+        say_that_none_passes(ax)
+    return ["Only pairs with q < 0.05 are coloured."]
 
 
 def _label(effect: float, passes: bool) -> str:
     if np.isnan(effect):
         return ""
-    written = text.signed(round(effect, 2))
+    written = text.signed(round(effect, 2)) if round(effect, 2) else "0.00"
     return written if passes else f"({written})"

@@ -53,7 +53,12 @@ class Subjects:
         rows = cohort.population_rows[population]
         inputs = [log_counts(own.gather(rows, own.population_columns, "F")).T for own in cohorts]
         groups = cohort.groups_of(rows).each_patient_a_run()
-        return cls(inputs, population, cohort.dividing[rows], adjuster_columns(cohort.adjusters, rows), groups)
+        adjusters = adjuster_columns(cohort.adjusters, rows)
+        # What is constant within images, such as a stage, is held by their intercepts and costs no divisions.
+        varies = (adjusters != np.repeat(adjusters[:, groups.image_starts[:-1]], groups.image_sizes, axis=1)).any(
+            axis=1
+        )
+        return cls(inputs, population, cohort.dividing[rows], adjusters[varies], groups)
 
     @cached_property
     def _image_events(self) -> np.ndarray:
