@@ -29,7 +29,7 @@ FAULTS = [
     ),
     (
         "second-order terms are penalised as first",
-        "fit/regression",
+        "fit/terms",
         "_PER_DEGREE = 10.0",
         "_PER_DEGREE = 1.0",
         "tl/test_fit.py",
@@ -72,9 +72,9 @@ FAULTS = [
     ),
     (
         "tiles alone decide among few patients",
-        "fit/all_rates",
-        "max(assessment.test.pvalue, pvalue)",
-        "assessment.test.pvalue",
+        "fit/significance",
+        "max(test.pvalue, few_patients_pvalue(design))",
+        "test.pvalue",
         "tl/test_fit_within_images.py",
     ),
     (

@@ -90,20 +90,29 @@ def _nests(inner: np.ndarray, outer: np.ndarray) -> bool:
     return bool((outer_of[inner] == outer).all())
 
 
+def split_images(image: np.ndarray, patient: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give each cell the part of its image that is its patient's, and each part its image and its patient."""
+    n_patients = int(patient.max()) + 1
+    pairs, part = np.unique(image.astype(np.int64) * n_patients + patient, return_inverse=True)
+    return part, *np.divmod(pairs, n_patients)
+
+
+def have_overlapping_parts(xy: np.ndarray, part: np.ndarray, part_image: np.ndarray) -> np.ndarray:
+    """Tell in which images the parts lie on top of each other."""
+
+    def hull_areas(codes: np.ndarray) -> np.ndarray:
+        return enclose(xy, *group_rows(codes, codes.max() + 1), hull=True, n_jobs=None).areas
+
+    return np.bincount(part_image, hull_areas(part)) > _OVERLAP * hull_areas(part_image[part])
+
+
 def _are_mingled(image: np.ndarray, patient: np.ndarray, positions: Callable[[], np.ndarray]) -> bool:
     """Tell whether, in most images, cells with different values of a column lie on top of each other."""
     if _nests(image, patient):
         return False
     known = patient >= 0
-    xy, image, patient = positions()[known], image[known], patient[known]
-    n_patients = int(patient.max()) + 1
-    pairs, part = np.unique(image.astype(np.int64) * n_patients + patient, return_inverse=True)
-    part_image = pairs // n_patients
-
-    def hull_areas(codes: np.ndarray) -> np.ndarray:
-        return enclose(xy, *group_rows(codes, codes.max() + 1), hull=True, n_jobs=None).areas
-
-    overlapping = np.bincount(part_image, hull_areas(part)) > _OVERLAP * hull_areas(image)
+    part, part_image, _ = split_images(image[known], patient[known])
+    overlapping = have_overlapping_parts(positions()[known], part, part_image)
     # A few such images among many sound ones are a fault in the images' names, which the fit refuses.
     return bool(2 * overlapping.sum() > len(np.unique(part_image)))
 

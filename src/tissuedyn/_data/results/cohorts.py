@@ -7,17 +7,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from tissuedyn._core.base.grouping import group_rows
 from tissuedyn._core.base.layout import Layout
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.samples import Settings
 from tissuedyn._core.model.crowding import Rule
 from tissuedyn._core.model.death import Death
 from tissuedyn._core.model.evidence import LabelFaults
-from tissuedyn._core.space.outlines import enclose
 from tissuedyn._data import checks
 from tissuedyn._data.read import adjusters, columns
-from tissuedyn._data.read.patients import find_patient_key
+from tissuedyn._data.read.patients import find_patient_key, have_overlapping_parts, split_images
 from tissuedyn._data.results.label_faults import label_faults
 from tissuedyn._data.results.labels import require_valid_labels
 from tissuedyn._data.results.neighborhoods import Neighborhoods
@@ -29,7 +27,6 @@ MIN_PATIENTS = 8
 """Patients below which tiles stand in for them: fewer allow too few sign flips to reach p < 0.01."""
 
 _TILE_RADII = 4  # a tile's side: wide enough that most neighbourhoods lie within one tile
-_OVERLAP = 1.2  # times an image's hull that its patients' hulls may cover before they must lie on top of each other
 
 
 class Params(NamedTuple):
@@ -235,21 +232,14 @@ def _images_by_patient(neighborhoods: Neighborhoods, patients: columns.Labels) -
     image_patient[image] = patients.codes
     if (image_patient[image] == patients.codes).all():
         return image, image_patient
-    n_patients = len(patients.names)
-    pairs, part = np.unique(image.astype(np.int64) * n_patients + patients.codes, return_inverse=True)
-    part_image, part_patient = np.divmod(pairs, n_patients)
+    part, part_image, part_patient = split_images(image, patients.codes)
     _refuse_overlaps(neighborhoods, part, part_image)
     return part.astype(np.int32), part_patient.astype(np.int32)
 
 
 def _refuse_overlaps(neighborhoods: Neighborhoods, part: np.ndarray, part_image: np.ndarray) -> None:
     """Refuse an image whose patients lie on top of each other: it is several images that share a name."""
-    xy = neighborhoods.positions()
-
-    def hull_areas(codes: np.ndarray) -> np.ndarray:
-        return enclose(xy, *group_rows(codes, codes.max() + 1), hull=True, n_jobs=None).areas
-
-    overlapping = np.bincount(part_image, hull_areas(part)) > _OVERLAP * hull_areas(neighborhoods.image)
+    overlapping = have_overlapping_parts(neighborhoods.positions(), part, part_image)
     if overlapping.any():
         names = checks.listing(neighborhoods.images.index[np.flatnonzero(overlapping)])
         raise ValueError(
