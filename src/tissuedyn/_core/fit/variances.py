@@ -12,8 +12,9 @@ from tissuedyn._core.fit.regression import Expansion, Regression
 _FACTOR = 1.5  # between the variances that are tried; the coefficients hardly feel a smaller one
 _VARIANCES = np.append(0, _FACTOR ** np.arange(-14, 8))  # standard deviations of 0, and of 0.06 to 4
 _MAX_ROUNDS = 4
-_CLEAR = 2.0  # standard errors above zero at which a variance is taken to be real
-_MEANS_MATTER = 0.01  # the p-value below which rates go with composition even though they differ little otherwise
+# A false alarm throws away what sparse images say, and can spoil a circuit. So both bounds are strict.
+_CLEAR = 3.0  # standard errors above zero at which a variance is taken to be real
+_MEANS_MATTER = 0.003  # the p-value below which rates go with composition even though they differ little otherwise
 _TINY = 1e-12
 
 
