@@ -97,10 +97,11 @@ def _about_attractors(
     if not reached.any():
         return [_Answer(False, "images reach no fixed point"), *[_Answer(None, "no attractor")] * 2]
 
-    in_data = (support.lie_in_data(model, evidence, points.counts) & ~support.made_by_crowding(model, points))[reached]
-    holds = support.hold_under_other_death(model, points)[reached]
+    in_data = support.lie_in_data(model, evidence, points.counts[reached])
+    in_data &= ~support.made_by_crowding(model, points, reached)
+    holds = support.hold_under_other_death(model, points, reached)
     factors = ", ".join(f"x{factor:g}" for factor in support.DEATH_FACTORS)
-    rarest = support.share_of_half_samples(model, evidence, points)[reached].min()
+    rarest = support.share_of_half_samples(model, evidence, points, reached).min()
     in_refits = _share_of_refits(stored, points, n_resamples, rng, n_jobs, progress)[reached].min()
     resampled = _Answer(None, f"in {in_refits:.0%} of refits; fit again to judge")
     if not np.isnan(rarest):

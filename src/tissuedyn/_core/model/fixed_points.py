@@ -145,26 +145,29 @@ def neutral_types(model: Dynamics) -> list[str]:
     return [name for name, rate in zip(model.cell_types, _fastest_rates(model), strict=True) if rate < ZERO_RATE]
 
 
-def track(model: Dynamics, points: FixedPoints, n_members: int, within: float) -> np.ndarray:
+def track(
+    model: Dynamics, points: FixedPoints, n_members: int, within: float, wanted: np.ndarray | None = None
+) -> np.ndarray:
     """Find each point again in every member of a stack; the result is members by points by types, or NaN.
 
     A match lies on the same face, has the same stability, is at most `within` log2 units away, and is not
-    nearer to another point of its kind.
+    nearer to another point of its kind. With a mask, only the `wanted` points are sought, and the result has those.
     """
     logs = log_counts(points.counts)
-    n_points, n_types = logs.shape
+    sought = np.arange(len(logs)) if wanted is None else np.flatnonzero(wanted)
+    n_types = logs.shape[1]
     present = logs > 0
     offsets = within * (spread_points(_TRACKING_STARTS, n_types) - 0.5)
-    starts = np.where(present[:, None], raw_counts(np.maximum(logs[:, None] + offsets, _SEED)), 0)
-    shape = (n_members, n_points, _TRACKING_STARTS)
+    starts = np.where(present[sought, None], raw_counts(np.maximum(logs[sought, None] + offsets, _SEED)), 0)
+    shape = (n_members, len(sought), _TRACKING_STARTS)
     member, point, _ = (index.ravel() for index in np.indices(shape))
     roots = solve(model, np.tile(starts.reshape(-1, n_types), (n_members, 1)), member)
 
     stability = classify(model, points.counts).stability  # by eigenvalues alone, as the matches are
     solved = np.flatnonzero(~np.isnan(roots[:, 0]))
     distance = np.full(len(roots), np.inf)
-    for i in range(n_points):
-        rows = solved[point[solved] == i]
+    for position, i in enumerate(sought):
+        rows = solved[point[solved] == position]
         if len(rows):
             rows = rows[classify(model, roots[rows], member[rows]).stability == stability[i]]
             alike = (present == present[i]).all(axis=1) & (stability == stability[i])

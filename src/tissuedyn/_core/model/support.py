@@ -1,6 +1,6 @@
 """Which compositions and fixed points the evidence supports."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -31,28 +31,33 @@ def reasons_to_doubt(model: Dynamics, evidence: Evidence | None, points: FixedPo
     """Give each fixed point the first reason not to take it as a finding, or ``""`` if it is supported."""
     reasons = np.full(len(points.counts), "", object)
     for reason, applies in _doubts(model, evidence, points):
-        reasons[applies & (reasons == "")] = reason
-        if (reasons != "").all():
+        is_open = reasons == ""
+        if not is_open.any():
             break
+        reasons[is_open] = np.where(applies(is_open), reason, "")
     return reasons
 
 
-def _doubts(model: Dynamics, evidence: Evidence | None, points: FixedPoints) -> Iterator[tuple[str, np.ndarray | bool]]:
-    """Give each reason with the points that it applies to, the cheap ones first.
+def _doubts(
+    model: Dynamics, evidence: Evidence | None, points: FixedPoints
+) -> Iterator[tuple[str, Callable[[np.ndarray], np.ndarray | bool]]]:
+    """Give each reason with its check of the points in a mask, the cheap ones first.
 
     Every type that can change has a say in every point: an absent one must be known to decline there, or to invade.
     """
-    yield "not isolated", points.stability == "not isolated"
+    yield "not isolated", lambda wanted: points.stability[wanted] == "not isolated"
     if evidence is not None:
         for doubt in DOUBTS:
-            yield doubt.replace("events", "divisions"), doubt in evidence.doubts[model.free]
-        yield "outside the data", ~lie_in_data(model, evidence, points.counts)
-    yield "made by the density correction", made_by_crowding(model, points)
+            if doubt in evidence.doubts[model.free]:
+                yield doubt.replace("events", "divisions"), lambda _: True
+        yield "outside the data", lambda wanted: ~lie_in_data(model, evidence, points.counts[wanted])
+    yield "made by the density correction", lambda wanted: made_by_crowding(model, points, wanted)
     if evidence is not None:
-        yield "differs within and between images", evidence.pooled and evidence.differs_between_images[model.free].any()
-        yield "lost in resamples", share_of_half_samples(model, evidence, points) < REPRODUCED
-        yield "lost with other death", ~hold_under_other_death(model, points)
-        yield "large unmodelled flux", any(is_out_of_balance(model, evidence.images, i) for i in model.free)
+        if evidence.pooled and evidence.differs_between_images[model.free].any():
+            yield "differs within and between images", lambda _: True
+        yield "lost in resamples", lambda wanted: share_of_half_samples(model, evidence, points, wanted) < REPRODUCED
+        yield "lost with other death", lambda wanted: ~hold_under_other_death(model, points, wanted)
+        yield "large unmodelled flux", lambda _: any(is_out_of_balance(model, evidence.images, i) for i in model.free)
 
 
 def is_trusted(model: Dynamics, evidence: Evidence, cell_type: int) -> bool:
@@ -83,27 +88,28 @@ def lie_in_data(model: Dynamics, evidence: Evidence, points: np.ndarray) -> np.n
     return in_data
 
 
-def made_by_crowding(model: Dynamics, points: FixedPoints) -> np.ndarray:
-    """Tell which points are gone, far away or of another stability without the density correction."""
+def made_by_crowding(model: Dynamics, points: FixedPoints, wanted: np.ndarray) -> np.ndarray:
+    """Tell which of the `wanted` points are gone, far away or of another stability without the density correction."""
     if not model.crowding.any():
-        return np.zeros(len(points.counts), bool)
-    return np.isnan(fixed_points.track(model.without_crowding(), points, 1, NEAR / 2)[0, :, 0])
+        return np.zeros(wanted.sum(), bool)
+    return np.isnan(fixed_points.track(model.without_crowding(), points, 1, NEAR / 2, wanted)[0, :, 0])
 
 
-def share_of_half_samples(model: Dynamics, evidence: Evidence, points: FixedPoints) -> np.ndarray:
-    """Give each point the share of halves of the patients that have it too; NaN if the fit kept no jackknife."""
+def share_of_half_samples(model: Dynamics, evidence: Evidence, points: FixedPoints, wanted: np.ndarray) -> np.ndarray:
+    """Give each `wanted` point the share of halves of the patients that have it too; NaN without a jackknife."""
     if not evidence.deviations:
-        return np.full(len(points.counts), np.nan)
+        return np.full(wanted.sum(), np.nan)
     halves = half_samples(model, evidence.deviations)
-    return np.mean(~np.isnan(fixed_points.track(halves, points, halves.n_members, SAME_POINT)[..., 0]), axis=0)
+    found = fixed_points.track(halves, points, halves.n_members, SAME_POINT, wanted)
+    return np.mean(~np.isnan(found[..., 0]), axis=0)
 
 
-def hold_under_other_death(model: Dynamics, points: FixedPoints) -> np.ndarray:
-    """Tell which points are still there with death times each of `DEATH_FACTORS`."""
-    holds = np.ones(len(points.counts), bool)
+def hold_under_other_death(model: Dynamics, points: FixedPoints, wanted: np.ndarray) -> np.ndarray:
+    """Tell which of the `wanted` points are still there with death times each of `DEATH_FACTORS`."""
+    holds = np.ones(wanted.sum(), bool)
     for factor in DEATH_FACTORS:
         changed = model.with_rates(death=model.death.scaled(factor))
-        holds &= ~np.isnan(fixed_points.track(changed, points, 1, SAME_POINT)[0, :, 0])
+        holds &= ~np.isnan(fixed_points.track(changed, points, 1, SAME_POINT, wanted)[0, :, 0])
     return holds
 
 
