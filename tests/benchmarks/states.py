@@ -150,7 +150,7 @@ def melanoma():
         "Tumour and T cells (model-labelled) of 30 patients are fitted with the defaults, with the T cells split\n"
         "by one marker at a time and CASP3 as the death marker, taken to stay on as long as Ki67. The gain is the\n"
         "share of a constant rate's log-loss that the model removes in held-out patients. P-values have the\n"
-        "patient as the unit and are not corrected for the number of rows. Division and death are shown for the\n"
+        "patient as the unit. The status allows for their number. Division and death are shown for the\n"
         "ICOS model."
     )
     adata = td.datasets.moldoveanu2022()
