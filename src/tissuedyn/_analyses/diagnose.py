@@ -135,6 +135,6 @@ def _small_flux(stored: StoredFit, cell_type: int) -> _Answer:
     if balance is None:
         return _Answer(None, f"under {flux.MIN_IMAGES} images")
     figure = f"{1 - balance.explained:.0%} unexplained; noise {balance.sampling_noise:.0%}"
-    if balance.is_small:
-        return _Answer(True, figure)
-    return _Answer(False if support.is_out_of_balance(model, images, cell_type) else None, figure)
+    if balance.is_small is False and not support.assumes_rest(model, cell_type):
+        return _Answer(None, figure)
+    return _Answer(balance.is_small, figure)

@@ -58,7 +58,6 @@ class _Base:
 
     cohort: Cohort
     settings: Settings
-    radius: float
     recounter: Recounter | None
 
 
@@ -80,7 +79,7 @@ class _Refit(NamedTuple):
 def sensitivity(stored: StoredFit, sweeps: Sweeps, n_jobs: int | None, progress: str | None) -> dict[str, Any]:
     """Compute the tables of ``tl.sensitivity``."""
     recounter = Recounter.of(stored.neighborhoods) if sweeps.radius else None
-    base = _Base(stored.cohort, stored.settings, stored.params.radius, recounter)
+    base = _Base(stored.cohort, stored.settings, recounter)
     results = distributed(_refit, base, list(_variants(stored, sweeps)), n_jobs=n_jobs, progress=progress)
     return {
         "summary": pd.concat([refit.summary for refit in results], ignore_index=True),
@@ -134,9 +133,11 @@ def _subgroups(stored: StoredFit, groupby: str) -> Iterator[_Variant]:
 
 def _refit(base: _Base, variant: _Variant) -> _Refit:
     cohort = replace(base.cohort, **variant.cohort_changes)
+    to_fitted_radius = 1.0
     if variant.radius is not None:
         assert base.recounter is not None
         cohort = base.recounter.at(cohort, variant.radius, 1)
+        to_fitted_radius = (base.recounter.radius / variant.radius) ** 2
     if not cohort.dividing[cohort.fitted].any():
         raise ValueError(f"With {variant.setting} {variant.value!r} no fitted cell divides. Leave that value out.")
     fit = all_rates.fit(cohort, base.settings, 1)
@@ -147,8 +148,7 @@ def _refit(base: _Base, variant: _Variant) -> _Refit:
     summary = summary_table(fit).reset_index(names="cell_type")
     evidence = fit.evidence(cohort)
     points = fixed_point_table(model, evidence)
-    if variant.radius is not None:
-        points.iloc[:, : len(model.cell_types)] *= (base.radius / variant.radius) ** 2
+    points.iloc[:, : len(model.cell_types)] *= to_fitted_radius
     for table in (summary, points):
         table.insert(0, "value", variant.value)
         table.insert(0, "setting", variant.setting)

@@ -76,7 +76,10 @@ def _rows(found: Search, radii: list[float], level: float) -> list[dict[str, Any
 
 
 def _qvalues(pvalues: np.ndarray) -> np.ndarray:
-    """Adjust by Benjamini and Hochberg's rule, over the pairs that were tested."""
+    """Adjust by Benjamini and Hochberg's rule, over the pairs that were tested.
+
+    scipy.stats has it too, but takes longer to import than a large cohort takes to test.
+    """
     n_tested = np.count_nonzero(~np.isnan(pvalues))
     largest_first = np.argsort(pvalues)[:n_tested][::-1]
     qvalues = np.full(len(pvalues), np.nan)

@@ -113,9 +113,14 @@ def hold_under_other_death(model: Dynamics, points: FixedPoints, wanted: np.ndar
     return holds
 
 
+def assumes_rest(model: Dynamics, cell_type: int) -> bool:
+    """Tell whether a type's death is its mean division, in any of its states."""
+    return bool(model.death.assumed[model.layout.populations_of(cell_type)].any())
+
+
 def is_out_of_balance(model: Dynamics, images: np.ndarray, cell_type: int) -> bool:
     """Tell whether the images refute the steady state that a type's death assumes. A known death needs none."""
-    if not model.death.assumed[model.layout.populations_of(cell_type)].any():
+    if not assumes_rest(model, cell_type):
         return False
     balance = flux_balance(model, images, [cell_type])
     return balance is not None and balance.is_small is False

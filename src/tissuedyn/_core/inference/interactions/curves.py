@@ -8,14 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from tissuedyn._core.fit.design import Design, standardizing
 from tissuedyn._core.fit.intercepts import FREE
 from tissuedyn._core.fit.regression import Regression
 from tissuedyn._core.fit.scoring import without_terms
 from tissuedyn._core.fit.significance import patient_pvalue
 from tissuedyn._core.inference.interactions.pairs import Subjects
 from tissuedyn._core.inference.interactions.slopes import Slope
-from tissuedyn._core.model.basis import Basis
 from tissuedyn._core.model.verdict import ALPHA
 
 _CLEAR_SHIFT = 0.5  # errors; a smaller one carries a p-value over the line by chance
@@ -39,11 +37,8 @@ def responds_to_own_count(subjects: Subjects) -> bool:
     """Test the own count and its square together, as a fit would. A response that rises and falls has no slope."""
     if not 0 < np.count_nonzero(subjects.labels) < len(subjects.labels):
         return False
-    basis, pvalues = Basis(1, 2, log=True), []
+    pvalues = []
     for inputs in subjects.inputs:
-        own = np.ascontiguousarray(inputs[[subjects.own]])
-        terms = np.arange(basis.n_terms)
-        design = Design(basis, terms, standardizing(own), own, subjects.adjusters, subjects.labels, subjects.groups)
-        within = Regression(design, FREE)
+        within = Regression(subjects.design(np.ascontiguousarray(inputs[[subjects.own]]), 2), FREE)
         pvalues.append(patient_pvalue(within, without_terms(within)))
     return min(pvalues) * len(pvalues) < ALPHA

@@ -94,18 +94,21 @@ class Subjects:
             return refused(TOO_FEW_EVENTS)
         if n_patients.max() < FEWEST_TO_COMPARE:
             return refused(TOO_FEW_PATIENTS)
-        found = slopes(self._design(radius_of), n_patients)
+        found = slopes(self.design(self._inputs_at(radius_of), 1), n_patients)
         if found is None:
             return refused(NO_BOUND)
         return [_judged(*parts) for parts in zip(found, n_patients.tolist(), exposed.sum(axis=0), strict=True)]
 
-    def _design(self, radius_of: np.ndarray) -> Design:
-        inputs = self.inputs[0]
-        if radius_of.any():
-            inputs = np.array([self.inputs[radius][neighbor] for neighbor, radius in enumerate(radius_of)])
-        basis = Basis(len(inputs), 1, log=True)
+    def design(self, inputs: np.ndarray, degree: int) -> Design:
+        """Set the labels against all terms of some log counts, beside the adjusters."""
+        basis = Basis(len(inputs), degree, log=True)
         terms = np.arange(basis.n_terms)
         return Design(basis, terms, standardizing(inputs), inputs, self.adjusters, self.labels, self.groups)
+
+    def _inputs_at(self, radius_of: np.ndarray) -> np.ndarray:
+        if not radius_of.any():
+            return self.inputs[0]
+        return np.array([self.inputs[radius][neighbor] for neighbor, radius in enumerate(radius_of)])
 
 
 def _judged(slope: Slope, n_patients: int, n_exposed: float) -> Pair:
