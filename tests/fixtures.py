@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib
 import pytest
+from benchmarks import random_circuits
 
 import tissuedyn as td
 
@@ -53,10 +54,26 @@ def fitted(_fitted):
     return _fitted.copy()
 
 
+@pytest.fixture(scope="session")
+def _course():
+    _, truth, rng = random_circuits.drawn(1)
+    adata = random_circuits.time_course(truth, (15, 50), rng, paired=True, n_patients=30)
+    td.tl.fit(adata, patient_key="patient", time_key="time", time_per_step=1)
+    return adata
+
+
+@pytest.fixture
+def course(_course):
+    """A fitted synthetic cohort of predators and prey, whose patients were sampled twice."""
+    return _course.copy()
+
+
 @pytest.fixture(autouse=True)
 def _examples(request, doctest_namespace):
     if isinstance(request.node, pytest.DoctestItem):
-        doctest_namespace.update(td=td, adata=request.getfixturevalue("fitted"))
+        doctest_namespace.update(
+            td=td, adata=request.getfixturevalue("fitted"), course=request.getfixturevalue("course")
+        )
     yield
     import matplotlib.pyplot as plt
 

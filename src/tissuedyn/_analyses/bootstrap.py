@@ -13,6 +13,7 @@ from tissuedyn._core.inference import resampling
 from tissuedyn._core.inference.forecasts import MeanForecast, forecast_names
 from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.plausible import with_deaths_spread
 from tissuedyn._core.model.support import find_points
 from tissuedyn._data import checks
 from tissuedyn._data.results.fit_tables import coefficient_tables, table_name
@@ -51,7 +52,8 @@ def bootstrap(
             f"{refits.n_failed} of {n_resamples} resamples had too few events for some rate, or diverged. That rate "
             "is constant in them, and they count as lacking the fixed points."
         )
-    models = Dynamics.stack(refits.models)
+    members = with_deaths_spread(refits.models, model, stored.evidence)
+    models = Dynamics.stack(members)
 
     def with_interval(rows: pd.DataFrame, estimate: np.ndarray, draws: np.ndarray) -> pd.DataFrame:
         lower, upper = resampling.interval_around(estimate.ravel(), draws.reshape(n_resamples, -1), level, n_effective)
@@ -78,7 +80,7 @@ def bootstrap(
 
     forecast = MeanForecast(at_most(stored.compositions(types), _MAX_STARTS), times)
     rows = every_combination(time=times, cell_type=forecast_names(model))
-    forecasts = raw_counts(forecast(refits.models, n_jobs, progress))
+    forecasts = raw_counts(forecast(members, n_jobs, progress))
     result["forecast"] = with_interval(rows, raw_counts(forecast([model])), forecasts)
     shares = forecast.share_in_data(Coverage.of(model, stored.evidence))
     result["forecast"][SHARE_IN_DATA] = shares.repeat(len(forecast_names(model)))

@@ -1,6 +1,6 @@
 """Fit two groups of patients, and test the difference between their forecasts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from tissuedyn._core.inference.classification import wins
 from tissuedyn._core.inference.comparison import Stratum
 from tissuedyn._core.inference.forecasts import MeanForecast, forecast_names
 from tissuedyn._core.model.coverage import Coverage
+from tissuedyn._core.model.plausible import with_deaths_spread
 from tissuedyn._core.simulate.batches import Run
 from tissuedyn._core.simulate.streams import new_streams
 from tissuedyn._data.results.fit_tables import coefficient_tables
@@ -24,8 +25,9 @@ from tissuedyn._data.results.groups import Design
 from tissuedyn._data.results.leaving import SHARE_IN_DATA
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.format import holds
-from tissuedyn._model.caveats import Caveat, caveats_of, of_group
+from tissuedyn._model.caveats import caveats_of, of_group
 from tissuedyn._model.model import model_of
+from tissuedyn._model.wording import Caveat
 
 _LEVEL = 0.95
 
@@ -35,6 +37,7 @@ class GroupFit(NamedTuple):
 
     cohort: Cohort
     fit: all_rates.Fit
+    finished: all_rates.Finished
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,7 @@ class Comparison:
         pooled = comparison.pooled_fit(both, settings, n_jobs)
         cohorts = [stratum.with_groups(0), stratum.with_groups(1)]
         fits = [all_rates.fit(cohort, settings, n_jobs, like=pooled) for cohort in cohorts]
+        finished = [fit.finished(cohort, n_jobs) for fit, cohort in zip(fits, cohorts, strict=True)]
         forecast = self._forecaster(both, rng)
         forecast_of = forecast_names(self.stored.dynamics)
         target = forecast_of.index(self.target)
@@ -83,13 +87,17 @@ class Comparison:
         label = "Resampling" if self.progress else None
         weights = [resampling.resampled_weights(own, both.n_patients, self.n_resamples, rng) for own in stratum.members]
         refits = resampling.refit(pooled, np.vstack(weights), n_jobs=n_jobs, progress=label)
-        resampled = np.array(np.split(forecast(refits.models, n_jobs, label), 2))  # groups, resamples, times, names
-        finals = resampled[:, :, -1, target]
-        bands = [resampling.interval(resampled[i], _LEVEL, len(own)) for i, own in enumerate(stratum.members)]
+        finals = replace(forecast, times=self.times[[0, -1]])(refits.models, n_jobs, label)[:, -1, target].reshape(
+            2, -1
+        )
+        bands = []
+        for i, (own, patients) in enumerate(zip(finished, stratum.members, strict=True)):
+            models = refits.models[i * self.n_resamples : (i + 1) * self.n_resamples]
+            paths = forecast(with_deaths_spread(models, own.model, own.evidence), n_jobs, label)
+            bands.append(resampling.interval(paths, _LEVEL, len(patients)))
         lower, upper = raw_counts(np.stack(bands, axis=1)).reshape(2, -1)
-        estimate = raw_counts(forecast([fit.dynamics() for fit in fits])).ravel()
-        coverages = [Coverage.of(fit.dynamics(), fit.evidence(own)) for fit, own in zip(fits, cohorts, strict=True)]
-        shares = [forecast.share_in_data(coverage) for coverage in coverages]
+        estimate = raw_counts(forecast([own.model for own in finished])).ravel()
+        shares = [forecast.share_in_data(Coverage.of(own.model, own.evidence)) for own in finished]
         fpr, tpr, _ = roc_curve(np.repeat([0, 1], self.n_resamples), finals.ravel())
 
         summary = {
@@ -112,7 +120,7 @@ class Comparison:
             "coefficients": _coefficient_table(fits, contrast.coefficients),
             "models": pd.DataFrame({"group": names}),
         }
-        return tables, list(map(GroupFit, cohorts, fits))
+        return tables, list(map(GroupFit, cohorts, fits, finished))
 
     def _forecaster(self, cohort: Cohort, rng: np.random.Generator) -> MeanForecast:
         """Set up forecasts from the images of a cohort."""

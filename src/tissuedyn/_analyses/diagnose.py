@@ -1,13 +1,15 @@
-"""Seven questions that say how far a fit can be trusted. Their answers are those that make a point `supported`."""
+"""Nine questions that say how far a fit can be trusted. All but the last are those that make a point `supported`."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from tissuedyn._analyses import backtest
 from tissuedyn._core.base.grouping import at_most
 from tissuedyn._core.inference import resampling
-from tissuedyn._core.model import fixed_points, flux, support, verdict
+from tissuedyn._core.inference.backtest import Plan
+from tissuedyn._core.model import fixed_points, flux, plausible, support, verdict
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.fixed_points import FixedPoints
 from tissuedyn._core.model.verdict import RateTest, Verdict
@@ -17,15 +19,18 @@ QUESTIONS = (
     "Enough divisions?",
     "Predicts new patients?",
     "Within = between images?",
+    "At rest?",
     "Attractors in the data?",
     "Survive resampling?",
     "Survive other death?",
     "Unmodelled flux small?",
+    "Predicts later samples?",
 )
 _ANSWERS = {True: "yes", False: "no", None: "cannot tell"}
 _EVENTS = {"division": "divisions", "death": "deaths", "state": "cells in the rarer state"}
 
-_REACHED = 0.05  # the share of images that makes an attractor matter
+_NEAR_REST = 1.5  # the factor, either way, within which an assumed death must be known
+_CLEARLY = 1.25  # the ratio of two errors that counts where too few patients allow no test
 _MAX_STARTS = 200
 
 
@@ -42,6 +47,7 @@ def diagnose(
     about_attractors = [_Answer(None, "another type shows no effect")] * 3
     if evidence.has_effect.all():  # an attractor rests on every type: on those that it has, and on the others' decline
         about_attractors = _about_attractors(stored, n_resamples, rng, n_jobs, progress)
+    about_later_samples = _about_later_samples(stored, n_jobs, progress)
 
     rows = []
     for cell_type, name in enumerate(layout.modelled):
@@ -54,10 +60,11 @@ def diagnose(
         ]
         slopes = _slopes_agree(test.slopes, pooled=evidence.pooled)
         if evidence.has_effect[cell_type]:
-            answers += [slopes, *about_attractors, _small_flux(stored, cell_type)]
+            answers += [slopes, _at_rest(stored, cell_type), *about_attractors, _small_flux(stored, cell_type)]
         else:
             answers += [slopes if slopes.yes is False else _Answer(None, "no effect to compare")]
-            answers += [_Answer(None, "no effect to build on")] * 4
+            answers += [_Answer(None, "no effect to build on")] * 5
+        answers.append(about_later_samples[cell_type])
         for question, (yes, figure) in zip(QUESTIONS, answers, strict=True):
             rows.append((name, question, _ANSWERS[None if yes is None else bool(yes)], figure))
     return pd.DataFrame(rows, columns=["cell_type", "question", "answer", "figure"])
@@ -86,6 +93,46 @@ def _slopes_agree(slopes: verdict.Slopes, *, pooled: bool) -> _Answer:
     return _Answer(None if slopes.are_far_apart else True, figure)
 
 
+def _at_rest(stored: StoredFit, cell_type: int) -> _Answer:
+    """Say no where the flow refutes rest, and yes where the images bound death closely."""
+    model, evidence = stored.dynamics, stored.evidence
+    if not support.assumes_rest(model, cell_type):
+        return _Answer(None, "death is not assumed")
+    if plausible.is_carried_away(model, evidence)[cell_type]:
+        return _Answer(False, f"{evidence.death.carried_away[cell_type]:.0%} of images are carried away")
+    own = model.layout.populations_of(cell_type)
+    factor = plausible.assumed_factors(model, evidence)[own].max()
+    return _Answer(factor <= _NEAR_REST or None, f"death may be {factor:.2g} times higher or lower")
+
+
+def _about_later_samples(stored: StoredFit, n_jobs: int | None, progress: str | None) -> list[_Answer]:
+    """Answer for each type from the stored backtest, or from a new one if the fit has times."""
+    timing, n_types = stored.evidence.death.timing, len(stored.layout.modelled)
+    if "backtest" in stored.entry:
+        result = stored.analysis("backtest")
+    elif timing is None:
+        return [_Answer(None, "no times were given")] * n_types
+    else:
+        cohort = backtest.timed_cohort(stored, str(stored.params.time_key), timing.time_per_step)
+        plan = Plan.of(cohort)
+        if not plan.splits:
+            return [_Answer(None, "too few samples to hold any out")] * n_types
+        result = backtest.backtest(stored, cohort, plan, n_jobs, progress)
+    return [_beats_baselines(scores) for _, scores in result["summary"].iterrows()]
+
+
+def _beats_baselines(scores: pd.Series) -> _Answer:
+    """Say yes if the forecast is clearly better than no change, and no if it is clearly worse than either baseline."""
+    error, no_change, trend = scores[["error", "no_change_error", "trend_error"]]
+    figure = f"error {error:.2g}; no change {no_change:.2g}, trend {trend:.2g}"
+    if error > trend and scores["trend_pvalue"] < verdict.ALPHA:
+        return _Answer(False, figure)
+    is_clear = scores["no_change_pvalue"] < verdict.ALPHA
+    if np.isnan(scores["no_change_pvalue"]):
+        is_clear = max(error, no_change) > _CLEARLY * min(error, no_change)
+    return _Answer(error < no_change if is_clear else None, figure)
+
+
 def _about_attractors(
     stored: StoredFit, n_resamples: int, rng: np.random.Generator, n_jobs: int | None, progress: str | None
 ) -> list[_Answer]:
@@ -93,14 +140,15 @@ def _about_attractors(
     model, evidence = stored.dynamics, stored.evidence
     points = support.find_points(model, evidence)
     fate = fixed_points.fates(model, points, at_most(stored.compositions(model.cell_types), _MAX_STARTS))
-    reached = np.bincount(fate[fate >= 0], minlength=len(points.counts)) >= _REACHED * len(fate)
+    reached = np.bincount(fate[fate >= 0], minlength=len(points.counts)) >= support.REACHED * len(fate)
     if not reached.any():
         return [_Answer(False, "images reach no fixed point"), *[_Answer(None, "no attractor")] * 2]
 
-    in_data = support.lie_in_data(model, evidence, points.counts[reached])
+    in_data = support.lie_in_data(model, evidence, points, reached)
     in_data &= ~support.made_by_crowding(model, points, reached)
-    holds = support.hold_under_other_death(model, points, reached)
+    holds = support.hold_under_other_death(model, evidence, points, reached)
     factors = ", ".join(f"x{factor:g}" for factor in support.DEATH_FACTORS)
+    other_death = "across its range" if support.has_death_range(model) else f"at death {factors}"
     rarest = support.share_of_half_samples(model, evidence, points, reached).min()
     in_refits = _share_of_refits(stored, points, n_resamples, rng, n_jobs, progress)[reached].min()
     resampled = _Answer(None, f"in {in_refits:.0%} of refits; fit again to judge")
@@ -109,7 +157,7 @@ def _about_attractors(
     return [
         _Answer(in_data.all(), f"{in_data.sum()} of {len(in_data)} lie in the data"),
         resampled,
-        _Answer(holds.all(), f"{holds.sum()} of {len(holds)} stay at death {factors}"),
+        _Answer(holds.all(), f"{holds.sum()} of {len(holds)} stay {other_death}"),
     ]
 
 
@@ -135,6 +183,6 @@ def _small_flux(stored: StoredFit, cell_type: int) -> _Answer:
     if balance is None:
         return _Answer(None, f"under {flux.MIN_IMAGES} images")
     figure = f"{1 - balance.explained:.0%} unexplained; noise {balance.sampling_noise:.0%}"
-    if balance.is_small is False and not support.assumes_rest(model, cell_type):
+    if balance.is_small is False and not support.is_out_of_balance(model, stored.evidence, cell_type):
         return _Answer(None, figure)
     return _Answer(balance.is_small, figure)

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from tissuedyn._core.base.scales import log_counts, raw_counts
+from tissuedyn._core.inference.bands import band, holding
 from tissuedyn._core.model import fixed_points, leaving
 from tissuedyn._core.model.coverage import Coverage
+from tissuedyn._core.model.fixed_points import FixedPoints
 from tissuedyn._core.model.integration import integrate
 from tissuedyn._data import checks
 from tissuedyn._data.read.columns import per_patient
@@ -17,8 +19,9 @@ from tissuedyn._data.results.leaving import IN_DATA
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.names import escape, frame, text_index
 from tissuedyn._model.model import Model, model_of
-from tissuedyn._model.parts import dynamics_of, stored_fixed_points
+from tissuedyn._model.parts import dynamics_of, plausible_models, stored_fixed_points
 
+_LONG_RUN = 2_000  # steps
 _N_DENSITIES = 25
 _TAIL = 0.005  # the share of cells beyond each end of those densities
 
@@ -32,7 +35,24 @@ def follow(model: Model, initial: np.ndarray, names: Sequence[str]) -> tuple[pd.
     attractors = np.array([*point_names(model.cell_types, points.counts), UNSETTLED], object)
     supported = np.append(table["supported"], False)
     fates = {"point": point, "attractor": pd.Categorical(attractors[point]), "supported": supported[point]}
+    fates["certain"] = supported[point]
+    rows = np.flatnonzero(fates["certain"])
+    if len(rows):
+        fates["certain"][rows] = _always_end_at(model, initial[rows], points, point[rows])
     return table, pd.DataFrame(fates, text_index(names))
+
+
+def _always_end_at(model: Model, initial: np.ndarray, points: FixedPoints, point: np.ndarray) -> np.ndarray:
+    """Tell which starts end nearer to their `point` than to any other stable one, in every plausible model."""
+    models = plausible_models(model)
+    assert models is not None
+    rivals = (points.stability == "stable") & (np.arange(len(points.counts)) != point[:, None])
+    if not rivals.any():
+        return np.ones(len(initial), bool)
+    times = np.array([0, _LONG_RUN * fixed_points.time_unit(dynamics_of(model))])
+    ends = log_counts(band(models, initial, times)[:, :, -1, : initial.shape[1]])
+    distance = np.linalg.norm(ends[:, :, None] - log_counts(points.counts), axis=3)  # bounds by starts by points
+    return (distance[:, np.arange(len(point)), point] < np.where(rivals, distance, np.inf).min(axis=2)).all(axis=0)
 
 
 def stay_in_data(coverage: Coverage, initial: np.ndarray, points: pd.DataFrame, point: np.ndarray) -> np.ndarray:
@@ -89,9 +109,13 @@ def _forecast_table(model: Model, initial: np.ndarray, patients: list[str], n_st
     """Tabulate each start's densities, their forecast change, and its attractor."""
     dynamics = dynamics_of(model)
     _, fates = follow(model, initial, patients)
-    final = integrate(dynamics, initial, np.array([0, n_steps])).counts[:, -1]
+    times = np.array([0, n_steps])
+    final = integrate(dynamics, initial, times).counts[:, -1]
     states = dynamics.populations(initial)[:, dynamics.layout.stateful]
-    numbers = np.hstack((initial, states, log_counts(final) - log_counts(initial)))
+    models = plausible_models(model)
+    assert models is not None
+    bounds = holding(band(models, initial, times)[:, :, -1, : initial.shape[1]], final)
+    numbers = np.hstack((initial, states, *(log_counts(end) - log_counts(initial) for end in (final, *bounds))))
     names = [f"{name}_density" for name in (*model.cell_types, *model.states)]
-    names += [f"{name}_change" for name in model.cell_types]
-    return frame(numbers, names, fates.index).join(fates[["attractor", "supported"]])
+    names += [f"{name}_change{end}" for end in ("", "_lower", "_upper") for name in model.cell_types]
+    return frame(numbers, names, fates.index).join(fates[["attractor", "supported", "certain"]])

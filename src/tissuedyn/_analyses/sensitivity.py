@@ -17,7 +17,7 @@ from tissuedyn._data import checks
 from tissuedyn._data.read import columns
 from tissuedyn._data.results import cohorts, labels
 from tissuedyn._data.results.fit_tables import summary_table
-from tissuedyn._data.results.fixed_points import fixed_point_table
+from tissuedyn._data.results.fixed_points import bound_names, fixed_point_table
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._model.caveats import brief, caveats_of
 from tissuedyn._model.model import refitted_model
@@ -141,14 +141,13 @@ def _refit(base: _Base, variant: _Variant) -> _Refit:
     if not cohort.dividing[cohort.fitted].any():
         raise ValueError(f"With {variant.setting} {variant.value!r} no fitted cell divides. Leave that value out.")
     fit = all_rates.fit(cohort, base.settings, 1)
-    model = fit.dynamics()
+    model, evidence, _ = fit.finished(cohort, 1)
     if variant.death_factor != 1:
         model = model.with_rates(death=model.death.scaled(variant.death_factor))
 
     summary = summary_table(fit).reset_index(names="cell_type")
-    evidence = fit.evidence(cohort)
     points = fixed_point_table(model, evidence)
-    points.iloc[:, : len(model.cell_types)] *= to_fitted_radius
+    points[[*points.columns[: len(model.cell_types)], *bound_names(model.cell_types)]] *= to_fitted_radius
     for table in (summary, points):
         table.insert(0, "value", variant.value)
         table.insert(0, "setting", variant.setting)

@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from tissuedyn._analyses.sites import lay_out
 from tissuedyn._analyses.starts import Starts
+from tissuedyn._core.inference.bands import band, holding, with_states
 from tissuedyn._core.model import leaving
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.integration import MAX_DENSITY
@@ -23,12 +24,14 @@ from tissuedyn._data import checks
 from tissuedyn._data.results import simulations
 from tissuedyn._data.results.simulations import Provenance
 from tissuedyn._data.store.lineage import seeded
-from tissuedyn._model.parts import coverage_of, is_fitted
+from tissuedyn._model.parts import coverage_of, is_fitted, plausible_models
 
 _CHECKED_TIMES = 20  # along each trajectory, at which a written model's rates are checked
 
 
-def well_mixed(starts: Starts, n_steps: int, save_every: int, changes: list[Change]) -> AnnData:
+def well_mixed(
+    starts: Starts, n_steps: int, save_every: int, changes: list[Change], *, intervals: bool, n_jobs: int | None
+) -> AnnData:
     """Compute the result of ``sim.ode``."""
     model = starts.dynamics
     layout, n_types = model.layout, len(model.cell_types)
@@ -47,15 +50,25 @@ def well_mixed(starts: Starts, n_steps: int, save_every: int, changes: list[Chan
         totals, in_data = totals[:, is_saved], in_data[:, is_saved]
     check_rates(totals[np.isinf(stopped), :: max(1, len(times) // _CHECKED_TIMES)])
 
-    states = np.empty((*totals.shape[:2], 0))
-    if layout.state_names:
-        states = model.populations(totals.reshape(-1, n_types))[:, layout.stateful].reshape(*totals.shape[:2], -1)
+    densities = with_states(model, totals)
     if np.isfinite(stopped).any():
         _report_runaways(model, totals, stopped)
-        has_ended = times >= stopped[:, None]
-        totals[has_ended] = states[has_ended] = np.nan
+        densities[times >= stopped[:, None]] = np.nan
+    bounds = _bounds(starts, densities, times, changes, n_jobs) if intervals else None
     provenance = starts.provenance("sim.ode", n_steps=n_steps, interventions=_described(changes, model))
-    return simulations.compositions(model, totals, states, in_data, times, starts.names, provenance)
+    return simulations.compositions(model, densities, bounds, in_data, times, starts.names, provenance)
+
+
+def _bounds(
+    starts: Starts, densities: np.ndarray, times: np.ndarray, changes: list[Change], n_jobs: int | None
+) -> np.ndarray | None:
+    """Bound a fitted model's well-mixed forecast from each start, and widen that to hold each of its replicates."""
+    models = plausible_models(starts.model)
+    if models is None:
+        return None
+    bounds = band(models, starts.densities, times, changes, n_jobs)
+    n_replicates = len(densities) // len(starts.names)
+    return holding(bounds if n_replicates == 1 else bounds.repeat(n_replicates, axis=1), densities)
 
 
 def _checked_times(starts: Starts, times: np.ndarray, changes: list[Change], n_trajectories: int) -> np.ndarray:
@@ -101,8 +114,9 @@ class Plan(NamedTuple):
         in_data = leaving.so_far(coverage_of(self.starts.model), densities @ layout.membership)[:, is_saved]
         densities = densities[:, is_saved]
         totals = densities @ layout.membership[:, run.model.free]
-        states = densities[..., layout.stateful]
-        return simulations.compositions(run.model, totals, states, in_data, run.times, self.starts.names, provenance)
+        densities = np.concatenate((totals, densities[..., layout.stateful]), axis=2)
+        bounds = _bounds(self.starts, densities, run.times, self.changes, n_jobs)
+        return simulations.compositions(run.model, densities, bounds, in_data, run.times, self.starts.names, provenance)
 
     def cells(self, rng: checks.Seed, n_jobs: int | None, progress: str | None) -> AnnData:
         """Compute the result of ``sim.tissue``."""

@@ -19,7 +19,7 @@ from tissuedyn._data.store.format import holds
 from tissuedyn._data.store.lineage import trace
 from tissuedyn._model.caveats import caveats_of, sentences
 from tissuedyn._model.model import Model, model_of
-from tissuedyn._model.parts import colors_of, dynamics_of, refuse_keys, source_of
+from tissuedyn._model.parts import colors_of, dynamics_of, is_trusted, refuse_keys, source_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,7 @@ class Starts:
             "neighborhoods": counted.lineage.id if counted else None,
         }
         lineage, _ = trace(step, settings=made_from | settings, seed=seed)
-        return Provenance(colors, *sentences(caveats_of(self.model)), lineage)
+        return Provenance(colors, *sentences(caveats_of(self.model)), lineage, is_trusted(self.model))
 
 
 def _model_and_neighborhoods(adata: AnnData, model: Model | None, key: str) -> tuple[Model, Neighborhoods]:

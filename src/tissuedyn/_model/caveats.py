@@ -1,29 +1,20 @@
 """What a model rests on that a reader must know. Every plot, table and simulation takes its caveats from here."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from tissuedyn._core.base.layout import RATE_KINDS
 from tissuedyn._core.model.evidence import Evidence, LabelFaults
-from tissuedyn._core.model.support import is_out_of_balance
 from tissuedyn._core.model.verdict import DOUBTS
 from tissuedyn._data.store.names import with_own_labels
+from tissuedyn._model.death_caveats import NEEDS_NO_DEATH, death_caveats
+from tissuedyn._model.wording import MAX_NAMED, Caveat, listed
 
 if TYPE_CHECKING:
     from tissuedyn._model.model import Model
-
-_MAX_NAMED = 6  # types in one sentence
-
-
-class Caveat(NamedTuple):
-    """One thing to know."""
-
-    text: str  # a sentence
-    brief: str  # a few words, for a table's row
-    is_alert: bool = False  # whether the result may be noise
 
 
 TILES = Caveat("Tiles stand in for patients, so this holds for these tissues alone.", "tiles stand in for patients")
@@ -33,17 +24,16 @@ def caveats_of(model: "Model", about: Iterable[str] | None = None, *, uses_death
     """List a model's caveats, the alerts first.
 
     The alerts are those `about` some types or states, by default all that change. With `uses_death` false the result
-    is one of division alone, and an assumed death is left out.
+    is one of division alone, and says so. A written model has none.
     """
-    layout = model._dynamics.layout
+    layout, evidence = model._dynamics.layout, model._evidence
+    if evidence is None:
+        return []
     types = set(model.cell_types if about is None else map(layout.type_name, about))
     indices = [i for i, name in enumerate(layout.modelled) if name in types]
-    caveats = _weak_types(model, indices)
-    if model._evidence is not None:
-        caveats += label_caveats(model._evidence.label_faults)
-    if uses_death:
-        caveats += _out_of_balance(model, indices) + _assumed_death(model)
-    return sorted(caveats + _how_fitted(model), key=lambda caveat: not caveat.is_alert)
+    caveats = _weak_types(model, evidence, indices) + label_caveats(evidence.label_faults)
+    caveats += death_caveats(model._dynamics, evidence, indices) if uses_death else [NEEDS_NO_DEATH]
+    return sorted(caveats + _how_fitted(model, evidence), key=lambda caveat: not caveat.is_alert)
 
 
 def state_caveats(model: "Model", cell_type: str) -> list[Caveat]:
@@ -113,31 +103,29 @@ def brief(caveats: Iterable[Caveat]) -> str:
     return "; ".join(caveat.brief for caveat in caveats)
 
 
-def _weak_types(model: "Model", cell_types: list[int]) -> list[Caveat]:
+def _weak_types(model: "Model", evidence: Evidence, cell_types: list[int]) -> list[Caveat]:
     """Warn of those among some modelled types whose fitted rates may be noise."""
-    evidence, names = model._evidence, model._dynamics.layout.modelled
-    if evidence is None:
-        return []
+    names = model._dynamics.layout.modelled
     too_few, no_effect, no_gain = ([i for i in cell_types if evidence.doubts[i] == doubt] for doubt in DOUBTS)
 
-    def listed(types: list[int]) -> str:
-        return _listed([names[i] for i in types], len(cell_types))
+    def named(types: list[int]) -> str:
+        return listed([names[i] for i in types], len(cell_types))
 
     caveats = []
     if too_few:
-        text = f"Too few divisions to show a neighbourhood effect: {listed(too_few)}."
-        caveats.append(Caveat(text, f"no effect shown for {listed(too_few)} (too few divisions)", is_alert=True))
+        text = f"Too few divisions to show a neighbourhood effect: {named(too_few)}."
+        caveats.append(Caveat(text, f"no effect shown for {named(too_few)} (too few divisions)", is_alert=True))
     if no_effect:
         tested = [f"{names[i]} ({_adjusted_pvalue(evidence, i)})" for i in no_effect]
-        text = f"No neighbourhood effect shown: {_listed(tested, len(cell_types))}."
-        caveats.append(Caveat(text, f"no effect shown for {listed(no_effect)}", is_alert=True))
+        text = f"No neighbourhood effect shown: {listed(tested, len(cell_types))}."
+        caveats.append(Caveat(text, f"no effect shown for {named(no_effect)}", is_alert=True))
     if no_gain:
-        text = f"Not clearly better than a constant rate in held-out {evidence.unit}: {listed(no_gain)}."
-        caveats.append(Caveat(text, f"no held-out gain for {listed(no_gain)}", is_alert=True))
+        text = f"Not clearly better than a constant rate in held-out {evidence.unit}: {named(no_gain)}."
+        caveats.append(Caveat(text, f"no held-out gain for {named(no_gain)}", is_alert=True))
     if unlike := [i for i in cell_types if evidence.has_effect[i] and evidence.differs_between_images[i]]:
         outcome = "The pooled fit blends the two" if evidence.pooled else "The fit uses the first"
-        text = f"The effect differs within and between images: {listed(unlike)}. {outcome}."
-        caveats.append(Caveat(text, f"{listed(unlike)} differs within and between images", is_alert=evidence.pooled))
+        text = f"The effect differs within and between images: {named(unlike)}. {outcome}."
+        caveats.append(Caveat(text, f"{named(unlike)} differs within and between images", is_alert=evidence.pooled))
     return caveats
 
 
@@ -162,45 +150,17 @@ def label_caveats(faults: LabelFaults) -> list[Caveat]:
         if not np.isnan(excess)
     ]
     if marker_types:
-        listed = ", ".join(marker_types[:_MAX_NAMED])
-        text = f"These cell types merely encode the marker, and hold other types' positive cells: {listed}."
-        caveats.append(Caveat(text, f"types encode the marker: {listed}", is_alert=True))
+        names = ", ".join(marker_types[:MAX_NAMED])
+        text = f"These cell types merely encode the marker, and hold other types' positive cells: {names}."
+        caveats.append(Caveat(text, f"types encode the marker: {names}", is_alert=True))
     for key in unfinished:
         text = f"The labels in {key!r} were never finished: images that differ share one cutoff, or bleed is left in."
         caveats.append(Caveat(text, f"{key!r} was never finished", is_alert=True))
     return caveats
 
 
-def _out_of_balance(model: "Model", cell_types: list[int]) -> list[Caveat]:
-    """Warn of those among some types with an effect whose images refute a steady state."""
-    dynamics, evidence = model._dynamics, model._evidence
-    if evidence is None:
-        return []
-    refuted = [i for i in cell_types if evidence.has_effect[i] and is_out_of_balance(dynamics, evidence.images, i)]
-    if not refuted:
-        return []
-    listed = _listed([dynamics.layout.modelled[i] for i in refuted], len(cell_types))
-    text = f"The images are not at rest under this model, so its forecasts are in doubt: {listed}."
-    return [Caveat(text, f"large unmodelled flux of {listed}", is_alert=True)]
-
-
-def _assumed_death(model: "Model") -> list[Caveat]:
-    """Say whose death is assumed. Each type's fate rests on every other's death, so no type is left out."""
-    dynamics = model._dynamics
-    layout = dynamics.layout
-    changing = np.flatnonzero(np.isin(layout.type_of, dynamics.free))
-    assumed = [layout.populations[i] for i in changing[dynamics.death.assumed[changing]]]
-    if not assumed:
-        return []
-    whose = "" if len(assumed) == len(changing) else f" for {_listed(assumed, len(changing))}"
-    return [Caveat(f"Assumes a steady state{whose}: death is mean division.", f"assumes a steady state{whose}")]
-
-
-def _how_fitted(model: "Model") -> list[Caveat]:
+def _how_fitted(model: "Model", evidence: Evidence) -> list[Caveat]:
     """Say what the fit adjusted for, and where its own checks fall short of those across patients."""
-    evidence = model._evidence
-    if evidence is None:
-        return []
     caveats = []
     if model._lineage is not None and (adjusted := model._lineage.settings.get("adjust")):
         caveats.append(Caveat(f"Adjusted for {', '.join(adjusted)}.", f"adjusted for {', '.join(adjusted)}"))
@@ -210,7 +170,3 @@ def _how_fitted(model: "Model") -> list[Caveat]:
         text = f"The rates were not checked on held-out {evidence.unit}, and may overfit."
         caveats.append(Caveat(text, "not checked on held-out data"))
     return caveats
-
-
-def _listed(names: list[str], n_all: int) -> str:
-    return ", ".join(names) if len(names) <= _MAX_NAMED else f"{len(names)} of {n_all} types"

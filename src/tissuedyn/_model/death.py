@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tissuedyn._core.model.plausible import death_interval
+
 if TYPE_CHECKING:
     from tissuedyn._model.model import Model
 
@@ -19,6 +21,8 @@ class DeathRates(Mapping[str, float]):
         names, death = model._dynamics.layout.modelled_populations, model._dynamics.death
         self._means = dict(zip(names, death.means.tolist(), strict=True))
         self.sources = dict(zip(names, death.sources, strict=True))
+        bounds = [death.means] * 2 if model._evidence is None else death_interval(model._dynamics, model._evidence)
+        self.lower, self.upper = (dict(zip(names, ends.tolist(), strict=True)) for ends in bounds)
 
     def __call__(self, counts: ArrayLike) -> np.ndarray:
         """Compute the chance to die in one step, without the density correction: compositions by types."""
@@ -35,8 +39,9 @@ class DeathRates(Mapping[str, float]):
         return len(self._means)
 
     def to_frame(self) -> pd.DataFrame:
-        """Tabulate ``death`` and ``death_source`` by type or state."""
-        return pd.DataFrame({"death": self._means, "death_source": self.sources}).rename_axis("cell_type")
+        """Tabulate ``death``, ``death_lower``, ``death_upper`` and ``death_source`` by type or state."""
+        columns = {"death": self._means, "death_lower": self.lower, "death_upper": self.upper}
+        return pd.DataFrame(columns | {"death_source": self.sources}).rename_axis("cell_type")
 
     def __repr__(self) -> str:
         return repr(self.to_frame())

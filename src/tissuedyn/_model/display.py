@@ -3,6 +3,8 @@
 from html import escape
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from tissuedyn._model.caveats import caveats_of
 
 if TYPE_CHECKING:
@@ -15,8 +17,10 @@ def as_html(model: "Model") -> str:
     table = model.death.to_frame()
     if evidence is not None:
         verdicts = [evidence.verdicts["division", i] for i in range(layout.n_modelled)]
-        table["pvalue_adjusted"] = [verdict.pvalue_adjusted for verdict in verdicts]
-        table["shows_effect"] = [not verdict.doubt for verdict in verdicts]
+        table.insert(0, "shows_effect", [not verdict.doubt for verdict in verdicts])
+        table.insert(0, "pvalue_adjusted", [verdict.pvalue_adjusted for verdict in verdicts])
+        headings = ["Death" if name.startswith("death") else "Whatever death is" for name in table.columns]
+        table.columns = pd.MultiIndex.from_arrays([headings, table.columns])
     table = table[[layout.type_name(name) in model.cell_types for name in table.index]]
 
     heading = "written down" if model.radius is None else f"fitted to neighbourhoods of radius {model.radius:g} µm"

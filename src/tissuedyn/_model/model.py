@@ -91,11 +91,18 @@ class Model:
         return self._radius
 
     @property
+    def time_per_step(self) -> float | None:
+        """The length of a step in the unit of the fit's `time_key`, as given or estimated; None without times."""
+        timing = self._evidence and self._evidence.death.timing
+        return timing.time_per_step if timing else None
+
+    @property
     def death(self) -> DeathRates:
         """Death per step: a mapping from each type or state to its mean, which can be called as :meth:`division` is.
 
-        ``death.sources`` says where each comes from: ``"assumed"`` to be the mean division, ``"given"``, or fitted
-        to a ``"marker"``. The density correction is not part of it. A given function has no mean, and shows NaN.
+        ``death.sources`` says where each comes from: ``"assumed"`` to be the mean division, ``"given"``, fitted
+        to a ``"marker"``, or measured from a ``"time course"``. ``death.lower`` and ``death.upper`` are its 95%
+        interval. The density correction is not part of it. A given function has no mean, and shows NaN.
 
         Examples
         --------
@@ -200,7 +207,7 @@ class Model:
         """Find the compositions at which nothing changes, in the interior and wherever some types are absent.
 
         The search reaches twice the largest counts in the data. In a written model it reaches 1,023 cells per
-        neighbourhood, or twice `max_counts` if that is more.
+        neighbourhood, or twice `max_counts` if that is more. Points beyond are listed if the flow comes to rest there.
 
         Returns
         -------
@@ -215,6 +222,9 @@ class Model:
         ``supported``, ``reason``
             Whether the point passes the checks of :func:`tissuedyn.tl.diagnose`, and if not, the first that
             it fails. Every type must show an effect and have cells near the point, even one that is absent there.
+        ``<type>_lower``, ``<type>_upper``
+            A 95% interval, for sampling error and death together. Where the data do not place a point, it runs from
+            zero to the end of the search. A written model's points are exact.
         ``caveats``
             The model's :attr:`caveats` in brief.
         """

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tissuedyn._core.base.layout import Layout
-from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model import fixed_points, plausible, support
 from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.verdict import RateTest, Verdict
@@ -43,6 +43,17 @@ def colors_of(model: "Model") -> Mapping[str, str]:
 def is_fitted(model: "Model") -> bool:
     """Tell a model that has seen data from one that was written down."""
     return model._evidence is not None
+
+
+def is_trusted(model: "Model") -> bool | None:
+    """Tell whether the growth of every type that changes passes the checks; None for a written model."""
+    dynamics, evidence = model._dynamics, model._evidence
+    return None if evidence is None else all(support.is_trusted(dynamics, evidence, i) for i in dynamics.free)
+
+
+def plausible_models(model: "Model") -> Dynamics | None:
+    """Stack the models that the data cannot tell from a fitted one; None for a written one."""
+    return None if model._evidence is None else plausible.plausible_models(model._dynamics, model._evidence)
 
 
 def coverage_of(model: "Model") -> Coverage | None:

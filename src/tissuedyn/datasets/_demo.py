@@ -15,6 +15,7 @@ from tissuedyn._model import Model
 
 _DEATH = 0.04
 _MAX_DIVISION = 0.2
+_STEPS_TO_REST = 200  # eight lifetimes
 _PATIENTS_PER_GROUP = 30
 _IMAGES_PER_PATIENT = 2
 
@@ -48,12 +49,18 @@ def _grow(responds: bool, rng: np.random.Generator) -> ad.AnnData:
     n_images = _PATIENTS_PER_GROUP * _IMAGES_PER_PATIENT
     initial = raw_counts(rng.uniform([2.5, 0.5, 2], [6, 6.5, 5], (n_images, 3)))
     return sim.cohort(
-        model, n_images=n_images, rng=rng, initial=initial, images_per_patient=_IMAGES_PER_PATIENT, patient_sd=0.3
+        model,
+        n_images=n_images,
+        rng=rng,
+        initial=initial,
+        images_per_patient=_IMAGES_PER_PATIENT,
+        patient_sd=0.3,
+        n_steps=_STEPS_TO_REST,
     )
 
 
 def demo(*, rng: Seed = 0) -> ad.AnnData:
-    """Make a synthetic cohort of 60 patients with two images each, 500 um square.
+    """Make a synthetic cohort of 60 patients with two images each, 500 um square, grown until they are at rest.
 
     Fibroblasts and macrophages follow a known circuit with two stable points, in cells per neighbourhood: 31
     fibroblasts with 31 macrophages, and 15 fibroblasts alone. Tumour cells affect neither; in responders,

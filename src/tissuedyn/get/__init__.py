@@ -3,7 +3,7 @@
 from tissuedyn.get._cells import call_divisions, call_states, neighborhoods, outliers, reassign
 from tissuedyn.get._checks import bootstrap, calibration, cross_validate, diagnose, extremes, sensitivity
 from tissuedyn.get._fit import coefficients, summary
-from tissuedyn.get._forecasts import bifurcation, fates, fixed_points, patient_table, trajectories
+from tissuedyn.get._forecasts import backtest, bifurcation, fates, fixed_points, patient_table, trajectories
 from tissuedyn.get._groups import compare, enriched_rates, predict_group
 from tissuedyn.get._interactions import interactions
 from tissuedyn.get._lineage import lineage
@@ -11,6 +11,7 @@ from tissuedyn.get._maps import division_map, fokker_planck
 from tissuedyn.get._quality import quality
 
 __all__ = [
+    "backtest",
     "bifurcation",
     "bootstrap",
     "calibration",

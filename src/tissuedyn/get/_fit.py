@@ -17,7 +17,7 @@ from tissuedyn.get._common import open_fit, reader_docs
 @reader_docs
 def summary(
     data: Data,
-    table: Literal["summary", "death_summary", "state_summary"] = "summary",
+    table: Literal["summary", "death_summary", "state_summary", "time_course"] = "summary",
     *,
     key: str = "osdr",
     table_key: str | None = None,
@@ -28,8 +28,9 @@ def summary(
     ----------
     {fitted}
     table
-        ``"summary"`` for division, ``"death_summary"`` for death from a marker, or
-        ``"state_summary"`` for each state against its type's commonest.
+        ``"summary"`` for division, ``"death_summary"`` for death from a marker,
+        ``"state_summary"`` for each state against its type's commonest, or ``"time_course"`` for
+        :doc:`what the times showed </death>`.
     {key}
     {table_key}
 
@@ -39,8 +40,8 @@ def summary(
 
     ``n_cells``, ``n_dividing``
         The fitted cells, and those that divide.
-    ``death``, ``death_source``
-        The mean chance to die in one step, and whether it is ``"assumed"``, ``"given"`` or from a ``"marker"``.
+    ``doubling_steps``
+        The steps in which the type would double if nothing died.
     ``penalty``, ``n_terms``
         The ridge penalty, and the terms that were fitted beside the intercept.
     ``image_sd``
@@ -55,6 +56,9 @@ def summary(
         The paper's, which is far too small where patients differ.
     ``shows_effect``, ``status``
         The verdict; and the reason against it, or ``"ok"``, with any notes on the regression.
+    ``death``, ``death_lower``, ``death_upper``, ``death_source``
+        The mean chance to die in one step, its 95% interval, and whether it is ``"assumed"``, ``"given"``, from a
+        ``"marker"`` or from a ``"time course"``. All columns before these hold whatever death is.
     ``caveats``
         What the model rests on.
 
@@ -64,7 +68,11 @@ def summary(
     ['assumes a steady state', 'assumes a steady state']
     """
     fit = open_fit(data, key, table_key)
-    return with_caveats(_fit_table(fit, table, "summary").rename_axis("cell_type"), model_of(fit))
+    checks.require_option(table, ["summary", "death_summary", "state_summary", "time_course"], "table")
+    if table == "time_course" and table not in fit.entry:
+        raise ValueError("This fit has no time course. Fit with time_key=<column>.")
+    found = fit.entry[table] if table == "time_course" else _fit_table(fit, table, "summary")
+    return with_caveats(found.rename_axis("cell_type"), model_of(fit))
 
 
 @reader_docs

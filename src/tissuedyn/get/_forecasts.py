@@ -10,6 +10,7 @@ from tissuedyn._data.read import columns
 from tissuedyn._data.read.containers import Data
 from tissuedyn._data.results import leaving, simulated
 from tissuedyn._data.results.fixed_points import held_densities
+from tissuedyn._data.results.simulations import SUPPORTED
 from tissuedyn._data.store.names import with_own_labels
 from tissuedyn._model.caveats import with_caveats
 from tissuedyn._model.model import model_of
@@ -62,8 +63,8 @@ def fates(
 
     Returns
     -------
-    By default a row per ``image``, with its ``point``, ``attractor``, whether that is ``supported``, and whether
-    the way there stays ``in_data``.
+    By default a row per ``image``, with its ``point``, ``attractor``, whether that is ``supported``, whether the
+    image is ``certain`` to end there, and whether the way there stays ``in_data``.
 
     Examples
     --------
@@ -133,6 +134,37 @@ def patient_table(
     return found if "patient" in found.columns else found.rename_axis("patient")
 
 
+@reader_docs
+def backtest(
+    data: Data,
+    table: Literal["forecasts", "summary"] = "forecasts",
+    *,
+    key: str = "osdr",
+    table_key: str | None = None,
+) -> pd.DataFrame:
+    """Read the forecasts of held-out samples beside what those showed.
+
+    Parameters
+    ----------
+    {analysed}
+    table
+        ``"forecasts"`` or ``"summary"``, as :func:`tissuedyn.tl.backtest` describes them.
+    {key}
+    {table_key}
+
+    Returns
+    -------
+    By default a row per ``patient``, ``time`` and ``cell_type``.
+
+    Examples
+    --------
+    >>> td.tl.backtest(course)
+    >>> td.get.backtest(course).columns.tolist()[3:7]
+    ['cell_type', 'observed', 'forecast', 'lower']
+    """
+    return analysis_table(open_fit(data, key, table_key), "backtest", table)
+
+
 def trajectories(simulation: AnnData) -> pd.DataFrame:
     """Read simulated densities over time.
 
@@ -144,12 +176,13 @@ def trajectories(simulation: AnnData) -> pd.DataFrame:
     Returns
     -------
     A row per ``trajectory``, ``time`` and ``cell_type`` (or state), with the ``image``, the ``replicate``, the
-    ``density`` in cells per neighbourhood, whether the trajectory is still ``in_data``, and the ``caveats``.
+    ``density`` in cells per neighbourhood, whether the trajectory is still ``in_data``, and the ``caveats``. A fitted
+    model's forecast also has its ``lower`` and ``upper`` bound, and whether it is ``supported``.
 
     Examples
     --------
-    >>> td.get.trajectories(td.sim.ode(adata, n_steps=10)).columns.tolist()
-    ['trajectory', 'image', 'replicate', 'time', 'cell_type', 'density', 'in_data', 'caveats']
+    >>> td.get.trajectories(td.sim.ode(adata, n_steps=10)).columns.tolist()[3:]
+    ['time', 'cell_type', 'density', 'lower', 'upper', 'in_data', 'supported', 'caveats']
     """
     names, densities = simulated.densities(simulation, "simulation")
     table = pd.DataFrame(
@@ -160,8 +193,11 @@ def trajectories(simulation: AnnData) -> pd.DataFrame:
     )
     table["cell_type"] = columns.Labels(np.tile(np.arange(len(names)), len(densities)), names).categorical()
     table["density"] = densities.ravel()
-    if leaving.IN_DATA in simulation.obs.columns:
-        table[leaving.IN_DATA] = leaving.in_data(simulation.obs).repeat(len(names))
+    if (bounds := simulated.bounds(simulation)) is not None:
+        table["lower"], table["upper"] = bounds.reshape(2, -1)
+    for flag in (leaving.IN_DATA, SUPPORTED):
+        if flag in simulation.obs.columns:
+            table[flag] = np.asarray(simulation.obs[flag], bool).repeat(len(names))
     remarks, alerts = simulated.caveats(simulation)
     table["caveats"] = columns.Labels(np.zeros(len(table), np.int8), [" ".join(alerts + remarks)]).categorical()
     table.attrs["caveats"] = alerts + remarks

@@ -1,6 +1,7 @@
 """Plots: each takes `ax` and returns Axes, and neither shows nor saves anything."""
 
 from tissuedyn.pl._animate import animate
+from tissuedyn.pl._backtest import backtest
 from tissuedyn.pl._bifurcation import bifurcation
 from tissuedyn.pl._bootstrap import bootstrap
 from tissuedyn.pl._calibration import calibration
@@ -28,6 +29,7 @@ from tissuedyn.pl._trajectories import trajectories
 
 __all__ = [
     "animate",
+    "backtest",
     "bifurcation",
     "bootstrap",
     "calibration",

@@ -10,7 +10,7 @@ from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.notes import held_remarks, notes
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait.plane import density_axes
-from tissuedyn.pl._portrait.points import log_columns, mark_points, unsupported_remarks
+from tissuedyn.pl._portrait.points import log_bounds, log_columns, mark_points, unsupported_remarks
 
 
 @plot_docs
@@ -44,8 +44,9 @@ def bifurcation(data: Data, *, key: str = "osdr", table_key: str | None = None, 
     with figure.panels(ax, len(names), (3.2, 2.9)) as axes:
         for panel, name in zip(axes, names, strict=True):
             positions = np.column_stack((x, log_columns(points, [name])))
-            entries = mark_points(panel, points, positions, scale=0.65)
-            top = np.maximum(positions.max(axis=0), 2) + 0.3
+            bounds = np.stack(np.broadcast_arrays(x, log_bounds(points, names, [name])[..., 0]), axis=2)
+            entries = mark_points(panel, points, positions, bounds, scale=0.65)
+            top = np.nanmax([*positions, *bounds[1, points["supported"]], (2, 2)], axis=0) + 0.3
             density_axes(panel, [covariate, name], top, low=[x.min() - 0.5, 0])
             style.label(panel)
             is_first = panel is axes[0]

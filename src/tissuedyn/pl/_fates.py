@@ -1,6 +1,7 @@
 """Where each image is heading."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
@@ -17,7 +18,7 @@ from tissuedyn.pl._common.notes import held_remarks, notes
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import attractors
 from tissuedyn.pl._portrait.plane import density_axes
-from tissuedyn.pl._portrait.points import as_xy, log_columns, mark_points, unsupported_remarks
+from tissuedyn.pl._portrait.points import as_xy, log_bounds, log_columns, mark_points, unsupported_remarks
 
 
 @plot_docs
@@ -69,11 +70,13 @@ def fates(
     with figure.panel(ax, figure.SQUARE) as ax:
         _draw_ties(ax, starts[fate >= 0], log_columns(points, names)[fate[fate >= 0]])
         entries = attractors.scatter(ax, starts, result["images"], colors)
-        entries += mark_points(ax, reached, as_xy(log_columns(reached, names)))
+        entries += mark_points(
+            ax, reached, as_xy(log_columns(reached, names)), as_xy(log_bounds(reached, types, names))
+        )
         style.label(ax, y="Images, by density")  # a second type's name replaces this
         density_axes(ax, names, top)
         legend(ax, entries)
-        remarks = _remarks(held, len(types)) + unsupported_remarks(reached)
+        remarks = _remarks(held, len(types)) + unsupported_remarks(reached) + _unsure_remarks(result["images"])
         notes(ax, remarks, leaving.table_alerts(result["images"], "images"), caveats_of(source.model.hold(held)))
     return ax
 
@@ -83,6 +86,12 @@ def _draw_ties(ax: Axes, starts: np.ndarray, ends: np.ndarray) -> None:
     if ends.shape[1] == 1:
         ends = np.column_stack((ends, starts[:, 1]))
     ax.add_collection(LineCollection(list(np.stack((starts, ends), axis=1)), color="#dddddd", linewidth=0.5, zorder=1))
+
+
+def _unsure_remarks(images: pd.DataFrame) -> list[str]:
+    """Count the images whose attractor is supported, but which may end at another."""
+    n_unsure = (images["supported"] & ~images.get("certain", images["supported"])).sum()
+    return [f"Within the fit's uncertainty, {n_unsure} of {len(images)} images may end elsewhere."] if n_unsure else []
 
 
 def _remarks(held: dict[str, float], n_types: int) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tissuedyn._data.read.containers import Data
-from tissuedyn._data.results.fixed_points import read_points
+from tissuedyn._data.results.fixed_points import read_bounds, read_points
 from tissuedyn._model import Model
 from tissuedyn._model.caveats import caveats_of
 from tissuedyn._model.parts import dynamics_of, stored_fixed_points
@@ -15,7 +15,7 @@ from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.notes import held_remarks, notes
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait.points import surest_first
-from tissuedyn.pl._portrait.uncertainty import resampled_points
+from tissuedyn.pl._portrait.uncertainty import resampled_shares
 
 _MAX_POINTS = 24  # rows that fit a page
 
@@ -31,7 +31,7 @@ def fixed_points(
 ) -> Axes:
     """Draw the compositions of the fixed points, for any number of types.
 
-    Supported and stable points come first. Unsupported ones are hatched, with the reason. After
+    Supported and stable points come first, with their intervals. Unsupported ones are hatched, with the reason. After
     :func:`tissuedyn.tl.bootstrap`, each has the share of resamples in which it appears.
 
     Parameters
@@ -56,13 +56,17 @@ def fixed_points(
     points = stored_fixed_points(model) if hold else source.fixed_points()
     shown = points.iloc[surest_first(points)[:_MAX_POINTS]]
     counts = read_points(shown, model.cell_types).counts
-    frequency, _ = resampled_points(source, dynamics_of(model), shown)
+    frequency = resampled_shares(source, dynamics_of(model), shown)
     labels = list(map(_label, shown["stability"], frequency, shown["reason"]))
     remarks = held_remarks(model.held)
+    bounds = read_bounds(shown, model.cell_types)
+    bounds[:, ~shown["supported"].to_numpy()] = np.nan
+    if (bounds[1] > bounds[0]).any():
+        remarks.append("In brackets: 95% intervals.")
     if len(shown) < len(points):
         remarks.append(f"The first {len(shown)} of {len(points)} points.")
     with figure.panel(ax, charts.matrix_size(counts.shape)) as ax:
-        charts.density_matrix(ax, counts, labels, model.cell_types, ~shown["supported"].to_numpy())
+        charts.density_matrix(ax, counts, labels, model.cell_types, ~shown["supported"].to_numpy(), bounds)
         style.label(ax, "Composition at the fixed point")
         notes(ax, remarks, caveats=caveats_of(model))
     return ax

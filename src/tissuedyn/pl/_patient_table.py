@@ -11,7 +11,7 @@ from tissuedyn._data.results.fixed_points import point_names, read_points
 from tissuedyn._data.store.names import escape
 from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
-from tissuedyn.pl._common.legends import legend
+from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import notes
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import attractors
@@ -32,7 +32,7 @@ def patient_table(
 ) -> np.ndarray:
     """Draw each patient's forecast change against their density, coloured by attractor: a panel per type.
 
-    A patient has a ring if their forecast leaves the data.
+    Each has its interval, and a ring if the forecast leaves the data.
     For survival curves, pass the table itself to lifelines.
 
     Parameters
@@ -64,6 +64,10 @@ def patient_table(
             density = log_columns(patients, [f"{name}_density"])
             change = patients[escape(f"{name}_change")]
             entries = attractors.scatter(panel, np.column_stack((density, change)), patients, colors)
+            bounds = patients.reindex(columns=[escape(f"{name}_change_{end}") for end in ("lower", "upper")])
+            panel.vlines(density[:, 0], *bounds.to_numpy(float).T, color="#cccccc", linewidth=0.7, zorder=1)
+            if bounds.notna().any(axis=None):  # format 1 has none
+                entries.append(legend_entry("95% interval", color="#cccccc"))
             panel.axhline(0, color=style.DOUBT, linewidth=0.8, linestyle="--")
             panel.update_datalim([(0, -_SMALLEST_VIEW), (0, _SMALLEST_VIEW)], updatex=False)
             panel.autoscale_view()

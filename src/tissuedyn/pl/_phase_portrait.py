@@ -13,7 +13,8 @@ from tissuedyn._data.read.containers import Data
 from tissuedyn._data.results.simulated import Paths
 from tissuedyn._data.results.simulated import caveats as simulated_caveats
 from tissuedyn._model import Model
-from tissuedyn._model.caveats import Caveat, state_caveats
+from tissuedyn._model.caveats import state_caveats
+from tissuedyn._model.wording import Caveat
 from tissuedyn.pl._common import figure
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
@@ -41,8 +42,9 @@ def phase_portrait(
 
     Only what is dark, solid or round is a finding. The flow is pale outside the data. A nullcline is dotted
     there, where the density correction makes it, and everywhere if its type shows no neighbourhood effect across
-    patients. Unsupported fixed points are small grey diamonds. After :func:`tissuedyn.tl.bootstrap`, nullclines
-    have bands, and fixed points intervals and the share of resamples that have them.
+    patients or is not at rest. Unsupported fixed points are small grey diamonds. A supported one is a dot if its
+    interval is at most a doubling wide, and else a region. Nullclines have bands. After
+    :func:`tissuedyn.tl.bootstrap` those come from its resamples, and points have the share of them that has them.
 
     With more than two types the plot is a section, and its fixed points are those of the section. With one, it
     shows growth against density. The axes' coordinates are ``log2(1 + density)``; their ticks are in cells.

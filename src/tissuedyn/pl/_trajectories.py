@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
 from tissuedyn._core.base.layout import state_name
 from tissuedyn._core.base.scales import log_counts
@@ -23,6 +24,7 @@ from tissuedyn.pl._portrait.plane import density_axes
 
 _DEFAULT_BAND = 0.9
 _FEWEST_FOR_BAND = 5  # the quantiles of fewer trajectories say less than the trajectories themselves
+_HATCHES = ("////", "\\\\\\\\")
 _MAX_TIMES = 1_000  # more than a panel has pixels across
 _OUTSIDE = {"linestyle": ":", "alpha": 0.7}  # a thin line that is only paler would pass for one inside the data
 
@@ -40,8 +42,8 @@ def trajectories(
 ) -> Axes:
     """Draw simulated densities over time, or as paths through the space of two or three types.
 
-    A trajectory is dotted, and a path dashed and pale, from where it leaves the data of a fitted model. A median is
-    pale once most trajectories have left.
+    A fitted model's forecast has its interval hatched, and is dotted throughout if it is no finding. A trajectory is
+    dotted, and a path dashed and pale, from where it leaves the data. A median is pale once most have left.
 
     Parameters
     ----------
@@ -54,7 +56,7 @@ def trajectories(
         ``"time"``, or ``"path"`` on axes of ``log2(1 + density)``, which are 3D for three types.
     band
         The share of the trajectories that the band around their median holds. It shows how starts and
-        replicates differ, not how sure the fit is: for that, see :func:`bootstrap`. With None, or fewer than five
+        replicates differ, not how sure the fit is. With None, or fewer than five
         trajectories, each is drawn, which also shows if they part towards different fixed points.
     {hours}
     {table_key}
@@ -99,12 +101,16 @@ def trajectories(
     steps = thinning.evenly(len(paths.times), _MAX_TIMES)
     times = forecasts.shown_times(paths.times[steps], hours_per_step)
     looks = _looks(paths, names)
+    if not paths.is_trusted:
+        looks = [look | {"linestyle": ":", "label": f"{look['label']} (unsupported)"} for look in looks]
     densities, in_data = densities[:, steps], paths.in_data[:, steps]
     with figure.panel(ax) as ax:
         if band is None or len(densities) < _FEWEST_FOR_BAND:
             entries, remarks = _draw_lines(ax, times, densities, in_data, looks)
         else:
             entries, remarks = _draw_bands(ax, times, densities, in_data, looks, band)
+        if paths.bounds is not None:
+            entries.append(_draw_intervals(ax, times, paths.bounds[:, :, steps][..., paths.positions(names)], looks))
         forecasts.time_axes(ax, hours_per_step)
         legend(ax, forecasts.in_order(entries))
         notes(ax, remarks + model_remarks, alerts)
@@ -154,7 +160,20 @@ def _draw_bands(
     for i, look in enumerate(looks):
         quantiles = np.quantile(densities[..., i], [0.5, 0.5 - share / 2, 0.5 + share / 2], axis=0)
         entries += forecasts.line_in_band(ax, times, quantiles, in_data.mean(axis=0), **look)
-    return entries, [f"Median and central {share:.0%} of {len(densities):,} trajectories."]
+    return entries, [f"Median, and shaded the central {share:.0%} of {len(densities):,} trajectories."]
+
+
+def _draw_intervals(ax: Axes, times: np.ndarray, bounds: np.ndarray, looks: list[dict[str, Any]]) -> Artist:
+    """Hatch the interval of each of a few trajectories, or of the median of many, and return the legend's entry."""
+    is_median = bounds.shape[1] >= _FEWEST_FOR_BAND
+    if is_median:
+        bounds = np.median(bounds, axis=1, keepdims=True)
+    for i, look in enumerate(looks):
+        hatch: dict[str, Any] = {"facecolor": "none", "edgecolor": (look["color"], 0.45), "hatch": _HATCHES[i % 2]}
+        for lower, upper in bounds[..., i].swapaxes(0, 1):
+            ax.fill_between(times, lower, upper, linewidth=0.5, zorder=1.5, label="_interval", **hatch)
+    label = "95% interval of\nthe median" if is_median else "95% interval"
+    return Patch(facecolor="none", edgecolor=style.DOUBT, hatch=_HATCHES[0], linewidth=0.5, label=label)
 
 
 def _draw_paths(

@@ -24,8 +24,10 @@ def ode(
     interventions: Sequence[Intervention] = (),
     hold: Mapping[str, float] | None = None,
     save_every: int = 1,
+    intervals: bool = True,
     key: str = "osdr",
     table_key: str | None = None,
+    n_jobs: int | None = None,
 ) -> AnnData:
     """Forecast well-mixed compositions by the model's differential equation, from many starts at once.
 
@@ -37,8 +39,11 @@ def ode(
     {hold}
     save_every
         Steps between saved times; the first and last are always saved.
+    intervals
+        Whether to bound a fitted model's forecasts. That solves the equation 64 more times.
     {key}
     {table_key}
+    {n_jobs}
 
     Returns
     -------
@@ -49,6 +54,10 @@ def ode(
     ``obs["in_data"]`` is true until a trajectory first reaches a composition near which too few cells were fitted.
     All that follows is extrapolation, so it then stays false. For a written model it is always true.
 
+    A fitted model's forecast has a 95% interval for sampling error and death together, in ``layers["lower"]`` and
+    ``layers["upper"]``, and for states in ``obsm["states_lower"]`` and ``obsm["states_upper"]``. ``obs["supported"]``
+    says whether a row is a finding: it is in the data, every type shows an effect, and nothing refutes their death.
+
     Examples
     --------
     >>> forecast = td.sim.ode(adata, n_steps=1000)
@@ -56,4 +65,5 @@ def ode(
     ['Fibroblast', 'Macrophage']
     """
     starts = Starts.resolve(data, model, initial, images, hold, key, table_key)
-    return simulate.well_mixed(starts, n_steps, save_every, as_changes(interventions, starts.dynamics, n_steps))
+    changes = as_changes(interventions, starts.dynamics, n_steps)
+    return simulate.well_mixed(starts, n_steps, save_every, changes, intervals=intervals, n_jobs=n_jobs)

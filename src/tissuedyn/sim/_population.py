@@ -52,7 +52,8 @@ def population(
     Returns
     -------
     Mean cells per neighbourhood, laid out as by :func:`ode`, with ``obs["replicate"]``. ``obs["in_data"]``
-    judges each tissue's mean composition, not the neighbourhoods of its cells.
+    judges each tissue's mean composition, not the neighbourhoods of its cells. The interval is that of
+    :func:`ode` from the same start, widened to hold the simulated density.
 
     Examples
     --------

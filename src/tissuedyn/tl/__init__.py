@@ -1,5 +1,6 @@
 """Tools: each writes its result into the data."""
 
+from tissuedyn.tl._backtest import backtest
 from tissuedyn.tl._bifurcation import bifurcation
 from tissuedyn.tl._bootstrap import bootstrap
 from tissuedyn.tl._calibration import calibration
@@ -24,6 +25,7 @@ from tissuedyn.tl._reassign import reassign
 from tissuedyn.tl._sensitivity import sensitivity
 
 __all__ = [
+    "backtest",
     "bifurcation",
     "bootstrap",
     "calibration",

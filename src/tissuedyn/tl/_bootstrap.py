@@ -33,10 +33,9 @@ def bootstrap(
 ) -> "Data | None":
     """Refit on resampled patients, for intervals on coefficients, rates, fixed points and forecasts.
 
-    The intervals leave out any error in taking death as the mean division, which moves fixed points and
-    forecasts; see :func:`sensitivity`. Each resample has its own death
-    rates and keeps the fit's maximal densities. Its penalty is light, since a strong one would make every
-    resample agree that nothing happens. An interval is widened to hold the estimate, if need be.
+    Each resample has its own death rates, moved within their range, and keeps the fit's maximal densities. Its
+    penalty is light, since a strong one would make every resample agree that nothing happens. An interval is widened
+    to hold the estimate, if need be.
 
     Parameters
     ----------

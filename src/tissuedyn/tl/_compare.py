@@ -115,8 +115,8 @@ def compare(
     update = Update(adata)
     origin = fits.Origin("tl.compare", seed, design.inputs, {key: stored.lineage})
     lineages = {
-        own_key: fits.stage(update, own_key, stored.neighborhoods, cohort, fit, stored.params, origin, n_jobs)
-        for own_key, (cohort, fit) in zip(design.fit_keys(key), group_fits, strict=True)
+        own_key: fits.stage(update, own_key, stored.neighborhoods, *own, stored.params, origin)
+        for own_key, own in zip(design.fit_keys(key), group_fits, strict=True)
     }
     params = design.params | {"target": target, "n_steps": n_steps, "method": method}
     result = {"params": params, "pvalue": design.per_stratum(tables["summary"]["pvalue"]), **tables}

@@ -20,17 +20,18 @@ def diagnose(
     progress: bool = True,
     copy: bool = False,
 ) -> "Data | None":
-    """Answer seven questions per type about whether the fit can be trusted.
+    """Answer nine questions per type about whether the fit can be trusted.
 
     Read a type's answers from the top: the first "no" names the fault. The same checks decide the summary's
     ``status`` and which fixed points are ``supported``. The attractors are the fixed points that at least 5% of
     the images reach. They rest on every type, so unless all show an effect, their questions get "cannot tell".
+    The last question is that of :func:`backtest`, which is run if the fit has times. It takes no point's support.
 
     Parameters
     ----------
     {fitted}
     n_resamples
-        Refits on resampled patients. They give a second figure for the fifth question, and decide no answer.
+        Refits on resampled patients. They give a second figure for the question on resampling, and decide no answer.
     {key}
     {table_key}
     {rng}
@@ -49,8 +50,8 @@ def diagnose(
     --------
     >>> td.tl.diagnose(adata)
     >>> td.get.diagnose(adata)["question"].unique().tolist()  # doctest: +NORMALIZE_WHITESPACE
-    ['Enough divisions?', 'Predicts new patients?', 'Within = between images?', 'Attractors in the data?',
-     'Survive resampling?', 'Survive other death?', 'Unmodelled flux small?']
+    ['Enough divisions?', 'Predicts new patients?', 'Within = between images?', 'At rest?', 'Attractors in the data?',
+     'Survive resampling?', 'Survive other death?', 'Unmodelled flux small?', 'Predicts later samples?']
     """
     data, adata = writable(data, table_key, copy=copy)
     n_resamples = checks.whole_number(n_resamples, "n_resamples", low=2, high=checks.MAX_REFITS)

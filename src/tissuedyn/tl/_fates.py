@@ -38,6 +38,7 @@ def fates(
     Writes ``obs[f"{key}_fate"]``, and ``uns[key]["fates"]`` with the tables ``fixed_points``, ``compositions``
     (a row per image) and ``images``. The last has the ``point``'s row, its name as ``attractor``, and whether
     it is ``supported``. An image that cycles or runs away has the point -1 and the attractor ``"none"``.
+    ``certain`` says whether the image ends there under every model that sampling error and death's range allow.
     ``in_data`` says whether the image stays in the data all the way, or for 1,000 steps if it does not settle.
 
     :func:`tissuedyn.get.fates` reads the result.

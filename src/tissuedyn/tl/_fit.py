@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from tissuedyn._core.fit import all_rates
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, writable
-from tissuedyn._data.results import cohorts, fits
+from tissuedyn._data.results import cohorts, fits, time_courses
 from tissuedyn._data.store import inputs
 from tissuedyn._data.store.update import Update, check_key
 from tissuedyn.tl._docs import analysis_docs
@@ -30,7 +30,9 @@ def fit(
     random_intercepts: bool | None = None,
     death: float | Sequence[float] | Mapping[str, float] | str | None = None,
     durations: tuple[float, float] | None = None,
-    max_density: Literal["boundary", "global"] | None = "boundary",
+    time_key: str | None = None,
+    time_per_step: float | None = None,
+    max_density: Literal["outside", "boundary", "global"] | None = "outside",
     use_states: bool = True,
     neighborhood_key: str = "neighborhood",
     key_added: str = "osdr",
@@ -70,13 +72,21 @@ def fit(
         Whether patients and images have their own overall rates; by default unless `penalty` is 0. A pooled fit has
         all terms, and is scored against one rate for all images.
     death
-        The chance to die in one step: by default each type's mean division, which assumes a steady state. Or a
-        number, a value per type or state, or a true-or-false column of ``obs`` to fit a second regression to.
+        The chance to die in one step: by default each type's mean division, which assumes a steady state and
+        gets a range, or with `time_key` measured. Or a number, values for some types or states, or a true-or-false
+        column of ``obs`` to fit a second regression to.
     durations
         How long the division marker and the death marker stay on, in any one unit; by default equally long.
+    time_key
+        A numeric column of ``obs`` with each image's time. Death is then division less the change in density: within
+        patients where most have several times, and else between the cohort's means.
+    time_per_step
+        How long the division marker stays on, in the unit of `time_key`. Left out, it is estimated from how the
+        patients' changes follow their division, and the fit is refused if that is too unsure.
     max_density
-        The correction that stops growth at the 95% quantile of a type's counts: at that ``"boundary"``, sized
-        by the largest growth anywhere (``"global"``, as in the published figures), or None.
+        The correction that keeps densities finite. By default it acts ``"outside"`` the data alone. The papers' stops
+        growth at the 95% quantile of a type's counts: at that ``"boundary"``, or sized by the largest growth anywhere
+        (``"global"``, as in the published figures). Or None.
     use_states
         Whether to use the states that were counted.
     neighborhood_key
@@ -119,15 +129,21 @@ def fit(
         random_intercepts=random_intercepts,
         death=death,
         durations=durations,
+        time_key=time_key,
+        time_per_step=time_per_step,
         max_density=max_density,
         use_states=use_states,
         neighborhood_key=neighborhood_key,
         n_jobs=n_jobs,
     )
-    fitted = all_rates.fit(cohort, params.settings(cohort.layout), n_jobs, progress="Fitting" if progress else None)
+    settings = params.settings(cohort.layout)
+    fitted = all_rates.fit(cohort, settings, n_jobs, progress="Fitting" if progress else None)
+    finished = fitted.finished(cohort, n_jobs)
+    if (timing := finished.evidence.death.timing) is not None:
+        time_courses.check_timing(timing, cohort.layout, settings.death, str(time_key))
     mask_key = mask_obs if isinstance(mask_obs, str) else None
     origin = fits.Origin("tl.fit", None, inputs.in_obs("flags", chosen_cells=mask_key))
     update = Update(adata)
-    fits.stage(update, key_added, neighborhoods, cohort, fitted, params, origin, n_jobs)
+    fits.stage(update, key_added, neighborhoods, cohort, fitted, finished, params, origin)
     update.apply()
     return data if copy else None

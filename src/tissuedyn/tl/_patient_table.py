@@ -40,7 +40,8 @@ def patient_table(
     -------
     Writes ``uns[key]["patient_table"]``, indexed by patient: ``n_images``; for each modelled type,
     ``"<type>_density"`` in cells per neighbourhood and ``"<type>_change"``, the forecast change in
-    ``log2(1 + density)``; the same density for each state; ``attractor`` and ``supported``, as in :func:`fates`;
+    ``log2(1 + density)``, with its interval as ``"<type>_change_lower"`` and ``"<type>_change_upper"``; the same
+    density for each state; ``attractor``, ``supported`` and ``certain``, as in :func:`fates`;
     ``in_data``, whether the forecast stays in the data for all `n_steps`; and `columns`.
     ``uns[key]["patients_left_out"]`` is the number of patients left out.
 
@@ -50,7 +51,7 @@ def patient_table(
     --------
     >>> td.tl.patient_table(adata, ["response"])
     >>> td.get.patient_table(adata).shape
-    (60, 10)
+    (60, 15)
     """
     data, adata = writable(data, table_key, copy=copy)
     n_steps = checks.whole_number(n_steps, "n_steps")

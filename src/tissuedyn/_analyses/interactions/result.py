@@ -17,7 +17,8 @@ from tissuedyn._data.store.entries import stored
 from tissuedyn._data.store.format import plain
 from tissuedyn._data.store.lineage import trace, with_values
 from tissuedyn._data.store.update import Update
-from tissuedyn._model.caveats import TILES, Caveat, label_caveats
+from tissuedyn._model.caveats import TILES, label_caveats
+from tissuedyn._model.wording import Caveat
 
 FADES = "may come from a curved response to the type's own count"
 

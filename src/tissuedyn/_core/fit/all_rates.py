@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from tissuedyn._core.base.layout import Layout, RateKey
 from tissuedyn._core.base.parallel import Result, serial_blas, threaded
-from tissuedyn._core.fit.assembly import assemble_fitted, gather_evidence, measure_extent
+from tissuedyn._core.fit.assembly import assemble_fitted, cell_rates, gather_evidence, measure_extent
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.one_rate import Assessment, Estimate, estimate, reestimate
 from tissuedyn._core.fit.regression import Regression
 from tissuedyn._core.fit.samples import Form, Settings, design_of, rate_keys, sample_of
 from tissuedyn._core.fit.significance import across_real_patients
+from tissuedyn._core.fit.time_course import TimeCourse
 from tissuedyn._core.model.dynamics import Dynamics, Extent
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._core.model.rates import Polynomial
@@ -20,6 +22,14 @@ from tissuedyn._core.model.verdict import RateTest
 
 LIGHT_PENALTY = 30.0
 """A penalty that hardly shrinks a linear term once there are a few hundred events."""
+
+
+class Finished(NamedTuple):
+    """A fitted model with what backs it."""
+
+    model: Dynamics
+    evidence: Evidence
+    cell_rates: np.ndarray  # as from the function of that name
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +43,7 @@ class Fit:
     regressions: dict[RateKey, Regression]
     estimates: dict[RateKey, Estimate]
     assessments: dict[RateKey, Assessment] = field(default_factory=dict)  # a refit has none
+    course: TimeCourse | None = None
 
     @property
     def converged(self) -> bool:
@@ -59,7 +70,7 @@ class Fit:
     def dynamics(self) -> Dynamics:
         """Assemble the model."""
         mean_labels = {key: estimate.mean for key, estimate in self.estimates.items()}
-        return assemble_fitted(self.layout, self.settings, self.extent, self._rate_of, mean_labels)
+        return assemble_fitted(self.layout, self.settings, self.extent, self._rate_of, mean_labels, self.course)
 
     def _rate_of(self, kind: str, populations: Sequence[int]) -> Polynomial:
         basis = self.settings.basis(len(self.layout.inputs(kind)))
@@ -69,12 +80,20 @@ class Fit:
         cap = None if kind == "state" else np.array([self.estimates[key].cap for key in keys])
         return Polynomial.of(basis, coefficients, cap)
 
-    def evidence(self, cohort: Cohort) -> Evidence:
-        """Gather what backs the model."""
+    def timed(self, cohort: Cohort) -> "Fit":
+        """Add the cohort's time course, if it has one."""
+        if cohort.times is None:
+            return self
+        return replace(self, course=TimeCourse.of(cohort, self._rate_of("division", range(self.layout.n_modelled))))
+
+    def finished(self, cohort: Cohort, n_jobs: int | None) -> Finished:
+        """Assemble the model, and gather what backs it."""
+        model = self.dynamics()
+        rates = cell_rates(cohort, model, n_jobs)
         deviations = {key: found.deviations for key, found in self.assessments.items() if found.deviations}
-        return gather_evidence(
-            cohort, self.settings.death, self.tests, deviations, pooled=not self.settings.random_intercepts
-        )
+        pooled = not self.settings.random_intercepts
+        evidence = gather_evidence(cohort, model, rates[0], self.tests, deviations, pooled=pooled, course=self.course)
+        return Finished(model, evidence, rates)
 
     def reweighted(self, weights: np.ndarray, *, per_cell: bool = False) -> "Fit":
         """Refit with each patient, or each cell, counted a whole number of times.
@@ -85,7 +104,8 @@ class Fit:
         for key, regression in self.regressions.items():
             own = weights[self.rows[key] if per_cell else regression.design.groups.patients]
             estimates[key] = reestimate(regression.reweighted(own, per_cell=per_cell), self.estimates[key])
-        return replace(self, estimates=estimates, assessments={})
+        course = self.course if per_cell or self.course is None else self.course.reweighted(weights)
+        return replace(self, estimates=estimates, assessments={}, course=course)
 
     def lightly_penalized(self, strongest: float = LIGHT_PENALTY) -> "Fit":
         """Refit with chosen penalties no stronger than a bound; a penalty that the user gave stays."""
@@ -117,7 +137,7 @@ def fit(
         dict(zip(keys, part, strict=True)) for part in zip(*results, strict=True)
     )
     extent = measure_extent(cohort, settings.max_density, n_jobs) if like is None else like.extent
-    return Fit(cohort.layout, settings, extent, rows, regressions, estimates, assessments)
+    return Fit(cohort.layout, settings, extent, rows, regressions, estimates, assessments).timed(cohort)
 
 
 def resume(
@@ -137,7 +157,7 @@ def resume(
 
     results = for_each_rate(set_up_one, keys, cohort, n_jobs)
     rows, regressions = (dict(zip(keys, part, strict=True)) for part in zip(*results, strict=True))
-    return Fit(cohort.layout, settings, extent, rows, regressions, estimates)
+    return Fit(cohort.layout, settings, extent, rows, regressions, estimates).timed(cohort)
 
 
 def for_each_rate(

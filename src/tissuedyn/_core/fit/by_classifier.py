@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tissuedyn._core.fit.assembly import assemble_fitted, gather_evidence, measure_extent
+from tissuedyn._core.fit.assembly import assemble_fitted, cell_rates, gather_evidence, measure_extent
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.intercepts import FREE
 from tissuedyn._core.fit.one_rate import MIN_EVENTS, untested
@@ -43,7 +43,8 @@ def fit_classifiers(cohort: Cohort, settings: Settings, estimator: Any) -> tuple
         if tests[key].n_events >= MIN_EVENTS:
             test = tests[key]._replace(pvalue=patient_pvalue(within, without_terms(within)))
             tests[key] = across_real_patients(test, cohort, key, keys, settings)
-    return model, gather_evidence(cohort, settings.death, tests, deviations={}, pooled=True)
+    division, _ = cell_rates(cohort, model, 1)
+    return model, gather_evidence(cohort, model, division, tests, deviations={}, pooled=True)
 
 
 def _mean_label(sample: Sample) -> float:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,16 @@ from tissuedyn._core.model.resamples import N_FOLDS
 
 FEWEST_TO_COMPARE = 3
 """Patients below which their spread says next to nothing: Student's t with two needs an effect of 13 errors."""
+
+
+class Times(NamedTuple):
+    """What a time course needs of each whole image."""
+
+    time: np.ndarray  # NaN where it is missing
+    patient: np.ndarray
+    area: np.ndarray
+    cells: np.ndarray  # by modelled types
+    per_step: float | None  # the length of a step, unless it is to be estimated
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +46,7 @@ class Cohort:
     adjusters: tuple[Adjuster, ...]
     whole_image: np.ndarray  # for each of `image`'s codes, the image that it is or is a part of
     compositions: np.ndarray  # those whole images by all counted types; NaN for one without an area
+    times: Times | None = None
 
     @property
     def tiles(self) -> bool:
@@ -65,18 +76,23 @@ class Cohort:
         return np.where(self.fitted, self.image, np.int32(-1))
 
     @cached_property
-    def _image_sizes(self) -> np.ndarray:
+    def image_sizes(self) -> np.ndarray:
+        """The number of fitted cells for each of `image`'s codes."""
         return group_sizes(self._fitted_image, len(self.image_patient))
 
     @cached_property
     def _patient_sizes(self) -> np.ndarray:
-        return np.bincount(self.image_patient, self._image_sizes)
+        return np.bincount(self.image_patient, self.image_sizes)
 
-    @property
-    def fitted_compositions(self) -> np.ndarray:
-        """The densities of the layout's types in the whole images that have fitted cells and an area."""
-        compositions = self.compositions[np.ix_(np.unique(self.whole_image[self._image_sizes > 0]), self.type_columns)]
-        return compositions[~np.isnan(compositions).any(axis=1)]
+    @cached_property
+    def fitted_images(self) -> np.ndarray:
+        """The whole images that have fitted cells and an area."""
+        images = np.unique(self.whole_image[self.image_sizes > 0])
+        return images[~np.isnan(self.compositions[images]).any(axis=1)]
+
+    def compositions_of(self, images: np.ndarray) -> np.ndarray:
+        """Give some whole images' densities of the layout's types."""
+        return self.compositions[np.ix_(images, self.type_columns)]
 
     @property
     def fitted_patients(self) -> np.ndarray:

@@ -6,10 +6,11 @@ import numpy as np
 
 from tissuedyn._core.base.parallel import chunks, distributed
 from tissuedyn._core.base.scales import log_counts
+from tissuedyn._core.inference.bands import with_states
 from tissuedyn._core.model import leaving
 from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.integration import forecast
+from tissuedyn._core.model.integration import integrate
 from tissuedyn._core.simulate.batches import Run
 from tissuedyn._core.space.neighborhoods import discs_per_tissue
 
@@ -52,12 +53,10 @@ class MeanForecast:
         if self.run is not None:
             return np.array([_in_space(replace(self.run, model=model, times=self.times)) for model in models])
         stack = Dynamics.stack(models)
-        counts = forecast(stack, self.initial, self.times, len(models))  # models by starts by times by types
-        if stack.layout.state_names:
-            member = np.repeat(np.arange(len(models)), len(self.initial) * len(self.times))
-            states = stack.populations(counts.reshape(len(member), -1), member)[:, stack.layout.stateful]
-            counts = np.concatenate((counts, states.reshape(*counts.shape[:3], -1)), axis=3)
-        return log_counts(counts).mean(axis=1)
+        member = np.arange(len(models)).repeat(len(self.initial))
+        counts = integrate(stack, np.tile(self.initial, (len(models), 1)), self.times, member=member).counts
+        logs = log_counts(with_states(stack, counts, member))
+        return logs.reshape(len(models), len(self.initial), *logs.shape[1:]).mean(axis=1)
 
 
 def _densities(run: Run) -> np.ndarray:

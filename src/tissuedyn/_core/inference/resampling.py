@@ -66,7 +66,7 @@ def resampled_weights(patients: np.ndarray, n_patients: int, n_resamples: int, r
 
 def find_again(models: Dynamics, points: fixed_points.FixedPoints, converged: np.ndarray) -> np.ndarray:
     """Find a fit's fixed points in a stack of its refits: refits by points by types, NaN where one is missing."""
-    found = fixed_points.track(models, points, models.n_members, SAME_POINT)
+    found = fixed_points.track(models, points, SAME_POINT)
     found[~converged] = np.nan
     return found
 

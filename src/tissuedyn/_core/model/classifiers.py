@@ -78,6 +78,11 @@ class Classified(Rate):
     cap: np.ndarray
     as_odds: bool
 
+    @property
+    def largest(self) -> np.ndarray:
+        """The chance that no output passes."""
+        return self.factor * self.cap
+
     def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
         """Evaluate the outputs `which` at each row of `counts`."""
         which = np.broadcast_to(which, (len(counts), which.shape[1]))

@@ -13,13 +13,14 @@ ASSUMED = "assumed"
 
 GIVEN = "given"
 MARKER = "marker"
+TIME_COURSE = "time course"
 
 
 @dataclass(frozen=True, eq=False)
 class Death:
     """The chance to die in one step, with an output per modelled population (and per member, in a stack).
 
-    As a fit's setting it says what is to be estimated. `with_mean_division` or `with_marker` then fills that in,
+    As a fit's setting it says what is to be estimated. The `with_` methods then fill that in,
     and it can be called as a rate is.
     """
 
@@ -29,18 +30,19 @@ class Death:
     rate: Rate | None = None  # where death depends on the neighbourhood; else it is `means` everywhere
 
     @classmethod
-    def constant(cls, given: np.ndarray) -> "Death":
-        """Take death as given, and assume it where a value is NaN."""
-        sources = tuple(ASSUMED if np.isnan(value) else GIVEN for value in given)
+    def constant(cls, given: np.ndarray, otherwise: str = ASSUMED) -> "Death":
+        """Take death as given, and from another source where a value is NaN."""
+        sources = tuple(otherwise if np.isnan(value) else GIVEN for value in given)
         return cls(sources, given, np.ones(len(given)))
 
     @classmethod
     def from_params(cls, params: Mapping[str, Any], n_populations: int) -> "Death":
-        """Read what a fit asks for: a marker (``death_key``, ``death_per_step``), values (``death``), or neither."""
+        """Read what a fit asks for: a marker (``death_key``, ``death_per_step``), values (``death``), or times."""
         unknown = np.full(n_populations, np.nan)
         if params.get("death_key") is not None:
             return cls((MARKER,) * n_populations, unknown, np.full(n_populations, params["death_per_step"]))
-        return cls.constant(unknown if params.get("death") is None else np.array(params["death"], float))
+        given = unknown if params.get("death") is None else np.array(params["death"], float)
+        return cls.constant(given, ASSUMED if params.get("time_key") is None else TIME_COURSE)
 
     @classmethod
     def from_rate(cls, rate: Rate) -> "Death":
@@ -57,6 +59,27 @@ class Death:
     def assumed(self) -> np.ndarray:
         """Which populations' death is their mean division."""
         return np.array(self.sources) == ASSUMED
+
+    @property
+    def given(self) -> np.ndarray:
+        """Which populations' death the user gave."""
+        return np.array(self.sources) == GIVEN
+
+    @property
+    def timed(self) -> np.ndarray:
+        """Which populations' death is measured from a time course."""
+        return np.array(self.sources) == TIME_COURSE
+
+    @property
+    def least(self) -> np.ndarray:
+        """The chance that no output falls below."""
+        return self.means if self.rate is None else np.zeros(len(self.means))
+
+    def with_time_course(self, measured: np.ndarray) -> "Death":
+        """Fill in the measured rates, none below zero. One that is NaN is left to be assumed."""
+        sources = np.where(self.timed & np.isnan(measured), ASSUMED, self.sources)
+        means = np.where(self.timed, np.maximum(measured, 0), self.means)
+        return replace(self, sources=tuple(sources.tolist()), means=means)
 
     def with_mean_division(self, mean_division: np.ndarray) -> "Death":
         """Fill in the assumed rates."""
@@ -76,6 +99,11 @@ class Death:
     def scaled(self, factor: np.ndarray | float) -> "Death":
         """Multiply all populations' death by one number, or each by its own."""
         return replace(self, means=self.means * factor, rate=None if self.rate is None else self.rate.scaled(factor))
+
+    def repeated(self, n_members: int) -> "Death":
+        """Give the death of a stack whose members are all alike."""
+        means, per_step = np.tile(self.means, n_members), np.tile(self.per_step, n_members)
+        return Death(self.sources * n_members, means, per_step, self.rate and self.rate.repeated(n_members))
 
     @classmethod
     def stack(cls, deaths: Sequence["Death"]) -> "Death":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tissuedyn._core.base.layout import Layout
-from tissuedyn._core.model.crowding import Rule, extra_death, largest_growth
+from tissuedyn._core.model.crowding import Rule, death_outside, extra_death, largest_growth
 from tissuedyn._core.model.death import Death
 from tissuedyn._core.model.rates import Polynomial, Rate, as_polynomial
 
@@ -21,9 +21,10 @@ _ROUNDING = 1e-9
 class Extent(NamedTuple):
     """How far the data reach."""
 
-    max_counts: np.ndarray  # per population: where the density correction stops growth
+    max_counts: np.ndarray  # per population: the count that the density correction goes by
     limits: np.ndarray  # per type: how far fixed points are sought
     held: np.ndarray  # per type: a constant density, or NaN for a type that changes
+    max_total: float = np.inf  # the same as `max_counts`, for all types together
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,10 @@ class Dynamics:
     state_weights: Rate | None
     rule: Rule | None  # of the density correction
     max_counts: np.ndarray  # members by populations
-    crowding: np.ndarray  # members by modelled populations: the extra death at `max_counts`
+    crowding: np.ndarray  # members by modelled populations: the growth that the correction has to stop
     limits: np.ndarray  # as in `Extent`
     held: np.ndarray
+    max_total: float
 
     @classmethod
     def assemble(
@@ -54,12 +56,17 @@ class Dynamics:
         def growth(counts: np.ndarray, which: np.ndarray) -> np.ndarray:
             return division(counts, which) - death(counts, which)
 
-        crowding = np.zeros(layout.n_modelled)
-        if rule is not None:
+        if rule is None:
+            largest = np.zeros(layout.n_modelled)
+        elif rule == "outside":
+            largest = division.largest - death.least
+        else:
             largest = largest_growth(growth, extent.max_counts, layout.n_modelled, rule)
-            crowding = np.where(largest > ZERO_RATE, largest, 0)
-        max_counts = extent.max_counts[None]
-        return cls(layout, division, death, state_weights, rule, max_counts, crowding[None], extent.limits, extent.held)
+        crowding = np.where(largest > ZERO_RATE, largest, 0)
+        max_counts, limits, held, max_total = extent
+        return cls(
+            layout, division, death, state_weights, rule, max_counts[None], crowding[None], limits, held, max_total
+        )
 
     def with_rates(self, *, division: Rate | None = None, death: Death | None = None) -> "Dynamics":
         """Swap a single model's division or death for another."""
@@ -76,6 +83,24 @@ class Dynamics:
     def without_crowding(self) -> "Dynamics":
         """Drop the density correction."""
         return replace(self, rule=None, crowding=np.zeros_like(self.crowding))
+
+    def repeated(self, n_members: int) -> "Dynamics":
+        """Stack copies of a single model of any form."""
+        return replace(
+            self,
+            division=self.division.repeated(n_members),
+            death=self.death.repeated(n_members),
+            state_weights=self.state_weights and self.state_weights.repeated(n_members),
+            max_counts=self.max_counts.repeat(n_members, axis=0),
+            crowding=self.crowding.repeat(n_members, axis=0),
+        )
+
+    def with_death_moved(self, change: np.ndarray) -> "Dynamics":
+        """Add to each member's constant deaths, down to zero, and let the density correction make up for any fall."""
+        means = np.maximum(self.death.means + change.ravel(), 0)
+        fall = np.fmax(self.death.means - means, 0).reshape(self.crowding.shape)
+        crowding = self.crowding if self.rule is None else self.crowding + fall
+        return replace(self, death=replace(self.death, means=means), crowding=crowding)
 
     @classmethod
     def stack(cls, models: Sequence["Dynamics"]) -> "Dynamics":
@@ -102,7 +127,7 @@ class Dynamics:
     def extent(self) -> Extent:
         """How far a single model's data reach."""
         (max_counts,) = self.max_counts
-        return Extent(max_counts, self.limits, self.held)
+        return Extent(max_counts, self.limits, self.held, self.max_total)
 
     @cached_property
     def free(self) -> np.ndarray:
@@ -120,24 +145,29 @@ class Dynamics:
 
     def outputs(self, n_outputs: int, member: np.ndarray | int = 0) -> np.ndarray:
         """Index every output of each row's member."""
-        return np.asarray(member).reshape(-1, 1) * n_outputs + np.arange(n_outputs)
+        return np.arange(self.n_members * n_outputs).reshape(-1, n_outputs).take(np.ravel(member), axis=0)
 
     def rates(self, counts: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Compute the chosen populations' chances to divide and, crowding included, to die in one step."""
         division = self.division(counts, which)
         death = self.death(counts, which)
-        if self._correction is not None:
-            counts = np.ascontiguousarray(counts, float)
-            which = np.ascontiguousarray(which, np.int64)
-            death = death + extra_death(counts, which, self.layout.n_modelled, *self._correction)
-        return division, death
+        if self._correction is None:
+            return division, death
+        layout, (type_of, max_counts, strength) = self.layout, self._correction
+        counts, which = np.ascontiguousarray(counts, float), np.ascontiguousarray(which, np.int64)
+        if self.rule != "outside":
+            return division, death + extra_death(counts, which, layout.n_modelled, max_counts, strength)
+        totals = counts @ layout.membership if layout.state_names else counts
+        return division, death + death_outside(totals, which, type_of, max_counts, self.max_total, strength)
 
     @cached_property
-    def _correction(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Each output's maximal count and extra death, or None if there is no correction."""
+    def _correction(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """Each output's type, maximal count and strength of the correction, or None if there is none."""
         if not self.crowding.any():
             return None
-        return self.max_counts[:, : self.layout.n_modelled].ravel(), self.crowding.ravel()
+        modelled = slice(self.layout.n_modelled)
+        type_of = np.tile(self.layout.type_of[modelled], self.n_members)
+        return type_of, self.max_counts[:, modelled].ravel(), self.crowding.ravel()
 
     def shares(self, totals: np.ndarray, member: np.ndarray | int = 0) -> np.ndarray:
         """Compute each population's share of its type from the counts of all types."""
@@ -213,6 +243,7 @@ class Dynamics:
             "crowding": self.crowding,
             "limits": self.limits,
             "held": self.held,
+            "max_total": self.max_total if np.isfinite(self.max_total) else None,
         }
 
     @classmethod
@@ -230,6 +261,7 @@ class Dynamics:
             crowding=np.array(entry["crowding"], float),
             limits=np.array(entry["limits"], float),
             held=np.array(entry["held"], float),
+            max_total=float(entry.get("max_total") or np.inf),
         )
         model._check_sizes()
         return model

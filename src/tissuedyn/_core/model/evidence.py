@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tissuedyn._core.base.layout import RATE_KINDS, Layout, RateKey
+from tissuedyn._core.model.death_evidence import DeathEvidence
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.resamples import N_FOLDS, Deviations
 from tissuedyn._core.model.verdict import DOUBTS, RateTest, Slopes, Verdict, judge
@@ -40,6 +41,7 @@ class Evidence:
     tests: Mapping[RateKey, RateTest]
     deviations: Mapping[RateKey, Deviations]  # of the rates that were fitted without each fold
     death_is_assumed: bool  # for all populations
+    death: DeathEvidence
     pooled: bool = False  # whether the rates were also learned from differences between patients
     tiles: bool = False  # whether tiles of tissue stood in for patients
     label_faults: LabelFaults = field(default_factory=LabelFaults)
@@ -97,6 +99,7 @@ class Evidence:
             "images": self.images if len(self.images) else None,
             "tests": tests_entry(self.tests),
             "deviations": {f"{kind}_{i}": own._asdict() for (kind, i), own in self.deviations.items()},
+            "death": self.death.entry(),
             "pooled": self.pooled,
             "tiles": self.tiles,
             **self.label_faults._asdict(),
@@ -125,6 +128,7 @@ class Evidence:
             tests=dict(zip(keys, tests, strict=True)),
             deviations=deviations,
             death_is_assumed=bool(model.death.assumed.all()),
+            death=DeathEvidence.from_entry(entry["death"]),
             pooled=bool(entry["pooled"]),
             tiles=bool(entry["tiles"]),
             label_faults=LabelFaults.from_entry(entry),

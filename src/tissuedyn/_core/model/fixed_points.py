@@ -3,15 +3,18 @@
 A face is the set of compositions in which the same types are present. Distances are in ``log2(1 + count)``.
 """
 
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from tissuedyn._core.base.grouping import at_most
 from tissuedyn._core.base.scales import log_counts, raw_counts, spread_points
 from tissuedyn._core.model.dynamics import ZERO_RATE, Dynamics
 from tissuedyn._core.model.integration import integrate
-from tissuedyn._core.model.roots import growth_and_slopes, solve
+from tissuedyn._core.model.rates import Polynomial
+from tissuedyn._core.model.roots import FIRST_MOVE, growth_and_slopes, solve
 
 EXHAUSTIVE_TYPES = 10
 """Types up to which every face is searched; there are two to the power of their number."""
@@ -26,9 +29,10 @@ _SAME_POINT = 1e-3  # roots this close are one point
 _STARTS = 20_000  # shared among the faces
 _STARTS_PER_AXIS = 40  # on a face of one type; more types get this times their number squared
 _FEWEST_STARTS, _MOST_STARTS = 12, 400  # per face
-_FLOWS = 32  # trajectories whose ends serve as further starts
-_TYPICAL_FLOWS = 24  # of these, the ones that begin at compositions seen in the data
-_FLOW_STEPS = 3_000
+_FLOWS = 32  # trajectories of each kind
+_FLOW_SPANS = {300: 1e-2, 1_000: 1e-3, 4_000: 1e-4}  # steps after which their ends are looked at, with the tolerance
+_HEADING_THERE = 0.5  # a trajectory this close to a known point need not be followed further
+_NARROW_MOVE = 1e-4
 _TRACES = (1e-4, 0.1)  # counts below which a type may be dying out; each is tried as the cutoff
 _SEED = 0.1  # a little of a type, so that a start does not lie on the face without it
 _TRACKING_STARTS = 9  # around each point, in each member
@@ -83,8 +87,16 @@ def _is_singular(slopes: np.ndarray) -> np.ndarray:
 
 def find(model: Dynamics, typical: np.ndarray | None = None) -> FixedPoints:
     """Search the interior and the faces up to the model's limits, helped by compositions seen in the data."""
-    roots = solve(model, _starts(model, typical))
-    points = _distinct(classify(model, roots[~np.isnan(roots[:, 0])]))
+    starts = _starts(model)
+    points = _with_roots(model, None, solve(model, starts))
+    # A default fit of two types is smooth and rests within its limits, where the starts lie close together.
+    if not (
+        model.rule == "outside"
+        and isinstance(model.division, Polynomial)
+        and model.division.basis.log
+        and len(model.free) <= 2
+    ):
+        points = _with_resting_places(model, points, _flows(model, starts, typical))
     # One cell is the smallest push there is, so a stable point on a face does not hold against a nearer rival.
     rivals = points.counts[points.stability != "stable"]
     for i in np.flatnonzero((points.stability == "stable") & (points.counts == 0).any(axis=1)):
@@ -93,8 +105,8 @@ def find(model: Dynamics, typical: np.ndarray | None = None) -> FixedPoints:
     return points
 
 
-def _starts(model: Dynamics, typical: np.ndarray | None) -> np.ndarray:
-    """List the compositions to search from: the empty one, an even spread on each face, and ends of trajectories."""
+def _starts(model: Dynamics) -> np.ndarray:
+    """List the compositions to search from: the empty one, and an even spread on each face."""
     top = log_counts(model.limits[model.free])
     n_types = len(top)
     sizes = range(1, n_types + 1) if n_types <= EXHAUSTIVE_TYPES else (1, 2)
@@ -106,14 +118,57 @@ def _starts(model: Dynamics, typical: np.ndarray | None) -> np.ndarray:
         logs = np.zeros((len(spread[len(face)]), n_types))
         logs[:, face] = spread[len(face)] * top[face]
         starts.append(raw_counts(logs))
-    if n_types > 2:  # where starts are sparse, the flow itself leads to the stable points
-        initial = raw_counts(spread_points(_FLOWS, n_types) * top)
-        if typical is not None and len(typical):
-            chosen = np.linspace(0, len(typical) - 1, _TYPICAL_FLOWS).astype(int)
-            initial[:_TYPICAL_FLOWS] = typical[chosen] + _SEED
-        ends = integrate(model, initial, np.array([0, _FLOW_STEPS]), tolerance=1e-3).counts[:, -1]
-        starts += [np.where(ends > trace, ends, 0) for trace in _TRACES]
     return np.vstack(starts)
+
+
+def _flows(model: Dynamics, starts: np.ndarray, typical: np.ndarray | None) -> np.ndarray:
+    """List the compositions to follow the flow from: one on each small face, some on any, inside, and in the data."""
+    top = log_counts(model.limits[model.free])
+    is_new_face = np.append(True, np.diff(starts > 0, axis=0).any(axis=1))
+    initial = [
+        starts[is_new_face][: 2 * _FLOWS],
+        at_most(starts, _FLOWS),
+        raw_counts(spread_points(_FLOWS, len(top)) * top),
+    ]
+    if typical is not None and len(typical):
+        initial.append(at_most(typical, _FLOWS) + _SEED)
+    return np.vstack(initial)
+
+
+def _with_resting_places(model: Dynamics, points: FixedPoints, counts: np.ndarray) -> FixedPoints:
+    """Add the points at which trajectories come to rest, within the limits or past them.
+
+    Where a rate is steep it is flat on both sides, and only the flow leads to its root.
+    """
+    slowness = time_unit(model)
+    for span, tolerance in _FLOW_SPANS.items():
+        solution = integrate(model, counts, np.array([0, span * slowness]), tolerance=tolerance)
+        counts = solution.counts[np.isinf(solution.stopped), -1]
+        counts = counts[~_have_arrived(counts, points)]
+        if not len(counts):
+            break
+        limits = model.limits.copy()
+        limits[model.free] = np.maximum(limits[model.free], 2 * counts.max(axis=0))
+        starts = np.vstack([np.where(counts > trace, counts, 0) for trace in _TRACES])
+        points = _with_roots(model, points, solve(replace(model, limits=limits), starts, first_move=_NARROW_MOVE))
+        counts = counts[~_have_arrived(counts, points)]
+        if not len(counts):
+            break
+    return points
+
+
+def _have_arrived(counts: np.ndarray, points: FixedPoints) -> np.ndarray:
+    """Tell which compositions are near a known point that may be their end."""
+    distance = np.abs(log_counts(counts)[:, None] - log_counts(points.counts)).max(axis=2)
+    lacks_the_same = ((counts[:, None] == 0) == (points.counts == 0)).all(axis=2)
+    return ((distance < _HEADING_THERE) & (lacks_the_same | (points.stability == "stable"))).any(axis=1)
+
+
+def _with_roots(model: Dynamics, known: FixedPoints | None, roots: np.ndarray) -> FixedPoints:
+    """Class the roots that were found, and join them to any known points."""
+    found = classify(model, roots[~np.isnan(roots[:, 0])]) if not np.isnan(roots[:, 0]).all() else None
+    parts = [part for part in (known, found) if part is not None]
+    return _distinct(FixedPoints(*map(np.concatenate, zip(*parts, strict=True))))
 
 
 def _distinct(points: FixedPoints) -> FixedPoints:
@@ -140,14 +195,18 @@ def _fastest_rates(model: Dynamics) -> np.ndarray:
     return np.abs(model.without_crowding().growth(probes)).max(axis=0)
 
 
+def time_unit(model: Dynamics) -> float:
+    """Tell how many times longer than usual a model must be run: a weak fit flows slowly."""
+    fastest = np.nan_to_num(_fastest_rates(model), nan=1).max()
+    return _USUAL_RATE / np.clip(fastest, _SLOWEST_RATE, _USUAL_RATE)
+
+
 def neutral_types(model: Dynamics) -> list[str]:
     """Name the types whose division equals their death everywhere."""
     return [name for name, rate in zip(model.cell_types, _fastest_rates(model), strict=True) if rate < ZERO_RATE]
 
 
-def track(
-    model: Dynamics, points: FixedPoints, n_members: int, within: float, wanted: np.ndarray | None = None
-) -> np.ndarray:
+def track(model: Dynamics, points: FixedPoints, within: float, wanted: np.ndarray | None = None) -> np.ndarray:
     """Find each point again in every member of a stack; the result is members by points by types, or NaN.
 
     A match lies on the same face, has the same stability, is at most `within` log2 units away, and is not
@@ -156,32 +215,32 @@ def track(
     logs = log_counts(points.counts)
     sought = np.arange(len(logs)) if wanted is None else np.flatnonzero(wanted)
     n_types = logs.shape[1]
-    present = logs > 0
-    offsets = within * (spread_points(_TRACKING_STARTS, n_types) - 0.5)
-    starts = np.where(present[sought, None], raw_counts(np.maximum(logs[sought, None] + offsets, _SEED)), 0)
-    shape = (n_members, len(sought), _TRACKING_STARTS)
-    member, point, _ = (index.ravel() for index in np.indices(shape))
-    roots = solve(model, np.tile(starts.reshape(-1, n_types), (n_members, 1)), member)
-
     stability = classify(model, points.counts).stability  # by eigenvalues alone, as the matches are
-    solved = np.flatnonzero(~np.isnan(roots[:, 0]))
-    distance = np.full(len(roots), np.inf)
-    for position, i in enumerate(sought):
-        rows = solved[point[solved] == position]
-        if len(rows):
-            rows = rows[classify(model, roots[rows], member[rows]).stability == stability[i]]
-            alike = (present == present[i]).all(axis=1) & (stability == stability[i])
-            distance[rows] = _match_distance(log_counts(roots[rows]), logs[i], logs[alike], within)
-    roots[np.isinf(distance)] = np.nan
-    nearest = distance.reshape(shape).argmin(axis=2)
-    return np.take_along_axis(roots.reshape(*shape, n_types), nearest[..., None, None], axis=2)[:, :, 0]
+    present = logs > 0
+    alike = (present[:, None] == present).all(axis=2) & (stability[:, None] == stability)
+    found = np.full((model.n_members, len(sought), n_types), np.nan)
 
+    def search(offsets: np.ndarray, first_move: float) -> None:
+        """Start at some offsets from the points that are still missing, and keep the nearest matches."""
+        member, column = np.nonzero(np.isnan(found[..., 0]))
+        point = sought[column].repeat(len(offsets))
+        moved = np.maximum(logs[point] + np.tile(offsets, (len(member), 1)), _SEED)
+        roots = solve(model, raw_counts(moved) * present[point], member.repeat(len(offsets)), first_move)
+        distance = np.linalg.norm(log_counts(roots) - logs[point], axis=1)
+        rows = np.flatnonzero(distance <= within)
+        if not len(rows):
+            return
+        to_all = np.linalg.norm(log_counts(roots[rows, None]) - logs, axis=2)
+        is_nearest = distance[rows] <= np.where(alike[point[rows]], to_all, np.inf).min(axis=1) + 1e-12
+        is_same = classify(model, roots[rows], member[rows // len(offsets)]).stability == stability[point[rows]]
+        matches = rows[is_nearest & is_same]
+        nearest_last = matches[np.argsort(-distance[matches])]
+        found[member[nearest_last // len(offsets)], column[nearest_last // len(offsets)]] = roots[nearest_last]
 
-def _match_distance(roots: np.ndarray, point: np.ndarray, alike: np.ndarray, within: float) -> np.ndarray:
-    """Measure each root's distance to `point`; infinity if it is too far, or nearer to one of the points `alike`."""
-    distance = np.linalg.norm(roots - point, axis=1)
-    to_nearest = np.linalg.norm(roots[:, None] - alike, axis=2).min(axis=1)
-    return np.where((distance <= within) & (distance <= to_nearest + 1e-12), distance, np.inf)
+    search(np.zeros((1, n_types)), _NARROW_MOVE)
+    if np.isnan(found).any():
+        search(within * (spread_points(_TRACKING_STARTS, n_types) - 0.5), FIRST_MOVE)
+    return found
 
 
 def fates(model: Dynamics, points: FixedPoints, initial: np.ndarray) -> np.ndarray:
@@ -189,16 +248,14 @@ def fates(model: Dynamics, points: FixedPoints, initial: np.ndarray) -> np.ndarr
     logs = log_counts(points.counts)
     attracts = np.array([_stable_on_face(model, point) for point in points.counts])
     invaders = (points.counts == 0) & (model.growth(points.counts) > 0)  # points by types
-    # A weak fit flows slowly, so time is measured in units of its own fastest rate.
-    fastest = np.nan_to_num(_fastest_rates(model), nan=1).max()
-    time_unit = _USUAL_RATE / np.clip(fastest, _SLOWEST_RATE, _USUAL_RATE)
+    slowness = time_unit(model)
 
     counts = np.array(initial, float)
     fate = np.full(len(initial), -1)
     rows = np.arange(len(initial))  # the starts that are still moving
     span = _FIRST_SPAN
     while len(rows) and span < SETTLED / 4:
-        solution = integrate(model, counts[rows], np.array([0, span * time_unit]))
+        solution = integrate(model, counts[rows], np.array([0, span * slowness]))
         counts[rows] = solution.counts[:, -1]
         distance = np.abs(log_counts(counts[rows])[:, None] - logs).max(axis=2)
         carries_invader = (counts[rows] > 0) @ invaders.T  # such a trajectory only passes by the point

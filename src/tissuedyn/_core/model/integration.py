@@ -11,6 +11,9 @@ from tissuedyn._core.model.dynamics import Dynamics
 MAX_DENSITY = 1e6
 """Cells per neighbourhood at which a trajectory has run away, and stops."""
 
+TOLERANCE = 1e-6
+"""The relative error of one of the solver's steps."""
+
 # Rates are at most one per step, so this is short enough for any smooth model; it ends chatter at a jump.
 _SHORTEST_STEP = 0.25
 _HIGHEST_TRIAL = 100 * MAX_DENSITY  # a trial step may overshoot, but the rates must not overflow
@@ -37,7 +40,7 @@ def integrate(
     member: np.ndarray | None = None,
     influx: np.ndarray | float = 0.0,
     removal: np.ndarray | float = 0.0,
-    tolerance: float = 1e-6,
+    tolerance: float = TOLERANCE,
 ) -> Solution:
     """Follow each row of `initial` from ``times[0]`` by the Dormand-Prince method, and save it at all `times`."""
     from scipy.integrate import RK45
@@ -160,10 +163,3 @@ def _share_until_cap(before: float, after: float) -> float:
     if before < MAX_DENSITY:
         return 1 - np.log(after / MAX_DENSITY) / np.log(after / before)
     return 0.0
-
-
-def forecast(model: Dynamics, initial: np.ndarray, times: np.ndarray, n_members: int) -> np.ndarray:
-    """Run every member of a stack from every start; the result is members by starts by times by types."""
-    member = np.repeat(np.arange(n_members), len(initial))
-    counts = integrate(model, np.tile(initial, (n_members, 1)), times, member=member).counts
-    return counts.reshape(n_members, len(initial), *counts.shape[1:])

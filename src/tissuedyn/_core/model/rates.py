@@ -30,10 +30,29 @@ class Rate(ABC):
         """Multiply all outputs by one number, or each by its own."""
         return replace(self, factor=self.factor * factor)
 
+    @property
+    def largest(self) -> np.ndarray:
+        """The chance that no output passes."""
+        return self.factor
+
+    def repeated(self, n_members: int) -> "Rate":
+        """Give the rate of a stack whose members are all alike."""
+        return _Repeated(np.ones(n_members * len(self.factor)), self)
+
+
+@dataclass(frozen=True, eq=False)
+class _Repeated(Rate):
+    """One rate of any form, for every member of a stack."""
+
+    rate: Rate
+
+    def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
+        return self.rate(counts, which % len(self.rate.factor)) * self.factor.take(which)
+
 
 @dataclass(frozen=True, eq=False)
 class Polynomial(Rate):
-    """A rate whose log-odds are linear in a basis. It is plain numbers, so it alone can be stacked and stored.
+    """A rate whose log-odds are linear in a basis. It is plain numbers, so it alone can be joined and stored.
 
     With a `cap` it is a chance, ``min(sigmoid(logit), cap)``. Without one it is the odds, ``exp(logit)``.
     """
@@ -64,6 +83,16 @@ class Polynomial(Rate):
         else:
             _odds_to_chances(values, self.cap, self.factor, np.ascontiguousarray(which, np.int64))
         return values
+
+    @property
+    def largest(self) -> np.ndarray:
+        """The chance that no output passes."""
+        return self.factor if self.cap is None else self.factor * self.cap
+
+    def repeated(self, n_members: int) -> "Polynomial":
+        """Give the rate of a stack whose members are all alike."""
+        cap = None if self.cap is None else np.tile(self.cap, n_members)
+        return Polynomial(np.tile(self.factor, n_members), self.basis, np.tile(self.coefficients, (n_members, 1)), cap)
 
     @classmethod
     def stack(cls, rates: Sequence[Rate | None]) -> "Polynomial":

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tissuedyn._core.base.layout import RateKey
-from tissuedyn._core.model.death import Death
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.rates import Polynomial, as_polynomial
 
 N_FOLDS = 20
 _N_PATTERNS = 32  # the first power of two above that; each is used with both signs
+N_HALVES = 2 * _N_PATTERNS
 
 
 class Deviations(NamedTuple):
@@ -27,10 +27,10 @@ class Deviations(NamedTuple):
 
 
 def half_samples(model: Dynamics, deviations: Mapping[RateKey, Deviations]) -> Dynamics:
-    """Stack the models of balanced halves of the patients. They keep the model's density correction."""
+    """Stack the models of balanced halves of the patients. An assumed or timed death follows the mean division."""
     from scipy.linalg import hadamard
 
-    layout = model.layout
+    layout, stack = model.layout, model.repeated(N_HALVES)
     patterns = hadamard(_N_PATTERNS)[:, 1 : N_FOLDS + 1]
     signs = np.vstack((patterns, -patterns)).astype(float)
 
@@ -42,21 +42,23 @@ def half_samples(model: Dynamics, deviations: Mapping[RateKey, Deviations]) -> D
         return steps.reshape(-1, n_terms), np.exp(np.column_stack([signs @ one.log_mean for one in own])).ravel()
 
     def varied(kind: str, populations: list[int]) -> tuple[Polynomial, np.ndarray]:
-        rate = Polynomial.stack([as_polynomial(model.rate_of(kind))] * len(signs))
+        rate = as_polynomial(stack.rate_of(kind))
         steps, factors = changes(kind, populations, rate.basis.n_terms)
         cap = None if rate.cap is None else np.minimum(rate.cap * factors, 1)
         return replace(rate, coefficients=rate.coefficients + steps, cap=cap), factors
 
     modelled = list(range(layout.n_modelled))
     division, factors = varied("division", modelled)
-    death = Death.stack([model.death] * len(signs))
+    death = stack.death
     if death.has_marker:
         death = replace(death, rate=varied("death", modelled)[0])
+    death = replace(death, means=np.where(death.assumed | death.timed, death.means * factors, death.means))
+    # The density correction has to stop whatever growth a member has gained.
+    gained = np.fmax((division.largest - death.least) - (stack.division.largest - stack.death.least), 0)
     return replace(
-        model,
+        stack,
         division=division,
-        death=death.with_mean_division(death.means * factors),
+        death=death,
         state_weights=varied("state", layout.stateful.tolist())[0] if layout.state_names else None,
-        max_counts=model.max_counts.repeat(len(signs), axis=0),
-        crowding=model.crowding.repeat(len(signs), axis=0),
+        crowding=stack.crowding + gained.reshape(stack.crowding.shape) * (model.rule is not None),
     )

@@ -5,8 +5,10 @@ import numpy as np
 from tissuedyn._core.base.scales import log_counts, raw_counts
 from tissuedyn._core.model.dynamics import ZERO_RATE, Dynamics
 
+FIRST_MOVE = 0.2
+"""The usual stand-in for a search's last move, before there is one."""
+
 _MAX_STEPS = 60
-_FIRST_MOVE = 0.2  # stands in for the last move before there is one
 _NARROWEST = 1e-7  # a difference over less than this is mostly rounding error
 _RIDGE = 1e-11  # keeps the linear system solvable where the roots form a line
 _CONVERGED = 1e-8  # a step this short ends the search
@@ -29,8 +31,13 @@ def growth_and_slopes(
     return growth[:, 0], change.transpose(0, 2, 1) / width[:, None, None]
 
 
-def solve(model: Dynamics, starts: np.ndarray, member: np.ndarray | int = 0) -> np.ndarray:
-    """Find a root from each start, keeping its absent types absent; NaN where there is none to be found."""
+def solve(
+    model: Dynamics, starts: np.ndarray, member: np.ndarray | int = 0, first_move: float = FIRST_MOVE
+) -> np.ndarray:
+    """Find a root from each start, keeping its absent types absent; NaN where there is none to be found.
+
+    `first_move` stands in for the last move before there is one. A short one suits starts beside a steep root.
+    """
     member = np.broadcast_to(member, len(starts))
     roots = np.full(starts.shape, np.nan)
     roots[~starts.any(axis=1)] = 0
@@ -39,17 +46,17 @@ def solve(model: Dynamics, starts: np.ndarray, member: np.ndarray | int = 0) -> 
     for size in np.unique(n_present[n_present > 0]):  # systems of one size are solved together
         rows = np.flatnonzero(n_present == size)
         axes = np.nonzero(present[rows])[1].reshape(len(rows), size)
-        roots[rows] = _search(model, log_counts(starts[rows]), axes, member[rows])
+        roots[rows] = _search(model, log_counts(starts[rows]), axes, member[rows], first_move)
     return roots
 
 
-def _search(model: Dynamics, logs: np.ndarray, axes: np.ndarray, member: np.ndarray) -> np.ndarray:
+def _search(model: Dynamics, logs: np.ndarray, axes: np.ndarray, member: np.ndarray, first_move: float) -> np.ndarray:
     """Move each row of `logs` along its `axes` by a damped secant method, and return the roots as counts, or NaN."""
     top = log_counts(model.limits[model.free])
     roots = np.full(logs.shape, np.nan)
     rows = np.arange(len(logs))  # the starts that are still searching
     trust = np.ones(len(rows))  # the longest move allowed
-    move = np.full(axes.shape, _FIRST_MOVE)
+    move = np.full(axes.shape, first_move)
     setbacks = np.zeros(len(rows))
     for _ in range(_MAX_STEPS):
         step, flat = _secant_step(model, logs[rows], axes, move, member[rows])

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from tissuedyn._core.model import fixed_points, flux
+from tissuedyn._core.base.scales import log_counts
+from tissuedyn._core.model import fixed_points, flux, plausible
 from tissuedyn._core.model.coverage import NEAR, Coverage
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
@@ -18,8 +19,14 @@ SAME_POINT = 2.0
 REPRODUCED = 0.8
 """The share of resamples that must have a point."""
 
+REACHED = 0.05
+"""The share of the images that makes an attractor matter."""
+
+_FEWEST_SETTLED = 5  # images
+_PLACED = 0.6  # the share of the plausible models that must have a point for them to bound it
+
 DEATH_FACTORS = (0.8, 1.25)
-"""How far death is moved, to see whether a result rests on it."""
+"""How far a death that has no range of its own is moved, to see whether a result rests on it."""
 
 
 def find_points(model: Dynamics, evidence: Evidence | None) -> FixedPoints:
@@ -50,38 +57,44 @@ def _doubts(
         for doubt in DOUBTS:
             if doubt in evidence.doubts[model.free]:
                 yield doubt.replace("events", "divisions"), lambda _: True
-        yield "outside the data", lambda wanted: ~lie_in_data(model, evidence, points.counts[wanted])
+        yield "rest is refuted", lambda _: plausible.is_carried_away(model, evidence)[model.free].any()
+        yield "outside the data", lambda wanted: ~lie_in_data(model, evidence, points, wanted)
     yield "made by the density correction", lambda wanted: made_by_crowding(model, points, wanted)
     if evidence is not None:
         if evidence.pooled and evidence.differs_between_images[model.free].any():
             yield "differs within and between images", lambda _: True
         yield "lost in resamples", lambda wanted: share_of_half_samples(model, evidence, points, wanted) < REPRODUCED
-        yield "lost with other death", lambda wanted: ~hold_under_other_death(model, points, wanted)
-        yield "large unmodelled flux", lambda _: any(is_out_of_balance(model, evidence.images, i) for i in model.free)
+        yield "lost with other death", lambda wanted: ~hold_under_other_death(model, evidence, points, wanted)
+        yield "large unmodelled flux", lambda _: any(is_out_of_balance(model, evidence, i) for i in model.free)
 
 
 def is_trusted(model: Dynamics, evidence: Evidence, cell_type: int) -> bool:
     """Tell whether a type passes the checks that are about its growth as a whole, and not about one point."""
     is_blended = evidence.pooled and evidence.differs_between_images[cell_type]
-    return (
-        evidence.has_effect[cell_type] and not is_blended and not is_out_of_balance(model, evidence.images, cell_type)
-    )
+    if is_blended or not evidence.has_effect[cell_type] or plausible.is_unbounded(model, evidence)[cell_type]:
+        return False
+    return not is_out_of_balance(model, evidence, cell_type)
 
 
-def lie_in_data(model: Dynamics, evidence: Evidence, points: np.ndarray) -> np.ndarray:
-    """Tell whether every type has cells near a point, and those present at both lower and higher own counts.
+def lie_in_data(model: Dynamics, evidence: Evidence, points: FixedPoints, wanted: np.ndarray) -> np.ndarray:
+    """Tell whether every type has cells near a `wanted` point, and those present at both lower and higher own counts.
 
     With cells on one side only, the change of sign is an extrapolation. A rate is seen only from one cell
-    up, since a cell counts itself, so an absent type must grow or decline at one cell as it does at none.
+    up, since a cell counts itself, so an absent type must grow or decline at one cell as it does at none. A type
+    that has died out leaves no cells, so at a stable point it is enough that images are found there without it.
     """
+    counts = points.counts[wanted]
     near, below, above = (
-        Coverage.of(model, evidence, side).by_type(model.with_held(points)) for side in (None, "below", "above")
+        Coverage.of(model, evidence, side).by_type(model.with_held(counts)) for side in (None, "below", "above")
     )
-    in_data = np.all(np.where(points > 0, (points >= 1) & below & above, near), axis=1)
-    grows_from_none = model.growth(points) > 0
+    gaps = np.abs(log_counts(evidence.images[:, None, model.free]) - log_counts(counts)).max(axis=2)
+    is_settled = (gaps < NEAR).sum(axis=0) >= max(_FEWEST_SETTLED, REACHED * len(gaps))
+    has_died_out = (is_settled & (points.stability[wanted] == "stable") & counts.any(axis=1))[:, None]
+    in_data = np.all(np.where(counts > 0, (counts >= 1) & below & above, near | has_died_out), axis=1)
+    grows_from_none = model.growth(counts) > 0
     for column, cell_type in enumerate(model.free):
-        present = points[:, column] > 0
-        totals = model.with_held(points).copy()
+        present = counts[:, column] > 0
+        totals = model.with_held(counts).copy()
         totals[:, cell_type] = np.maximum(totals[:, cell_type], 1)
         grows_from_one = model.growth(totals[:, model.free])[:, column] > 0
         in_data &= present | (grows_from_none[:, column] == grows_from_one)
@@ -92,25 +105,50 @@ def made_by_crowding(model: Dynamics, points: FixedPoints, wanted: np.ndarray) -
     """Tell which of the `wanted` points are gone, far away or of another stability without the density correction."""
     if not model.crowding.any():
         return np.zeros(wanted.sum(), bool)
-    return np.isnan(fixed_points.track(model.without_crowding(), points, 1, NEAR / 2, wanted)[0, :, 0])
+    return np.isnan(fixed_points.track(model.without_crowding(), points, NEAR / 2, wanted)[0, :, 0])
 
 
 def share_of_half_samples(model: Dynamics, evidence: Evidence, points: FixedPoints, wanted: np.ndarray) -> np.ndarray:
     """Give each `wanted` point the share of halves of the patients that have it too; NaN without a jackknife."""
     if not evidence.deviations:
         return np.full(wanted.sum(), np.nan)
-    halves = half_samples(model, evidence.deviations)
-    found = fixed_points.track(halves, points, halves.n_members, SAME_POINT, wanted)
+    found = fixed_points.track(half_samples(model, evidence.deviations), points, SAME_POINT, wanted)
     return np.mean(~np.isnan(found[..., 0]), axis=0)
 
 
-def hold_under_other_death(model: Dynamics, points: FixedPoints, wanted: np.ndarray) -> np.ndarray:
-    """Tell which of the `wanted` points are still there with death times each of `DEATH_FACTORS`."""
-    holds = np.ones(wanted.sum(), bool)
-    for factor in DEATH_FACTORS:
-        changed = model.with_rates(death=model.death.scaled(factor))
-        holds &= ~np.isnan(fixed_points.track(changed, points, 1, SAME_POINT, wanted)[0, :, 0])
-    return holds
+def hold_under_other_death(model: Dynamics, evidence: Evidence, points: FixedPoints, wanted: np.ndarray) -> np.ndarray:
+    """Tell which of the `wanted` points are still there at the ends of death's range, or else of `DEATH_FACTORS`."""
+    if plausible.is_unbounded(model, evidence)[model.free].any():
+        return np.zeros(wanted.sum(), bool)
+    if has_death_range(model):
+        stacks = [plausible.at_ends_of_range(model, evidence)]
+    else:
+        stacks = [model.with_rates(death=model.death.scaled(factor)) for factor in DEATH_FACTORS]
+    found = np.vstack([fixed_points.track(stack, points, SAME_POINT, wanted) for stack in stacks])
+    return ~np.isnan(found).any(axis=(0, 2))
+
+
+def has_death_range(model: Dynamics) -> bool:
+    """Tell whether any death is assumed, or measured from a time course."""
+    return bool((model.death.assumed | model.death.timed).any())
+
+
+def point_bounds(model: Dynamics, evidence: Evidence | None, points: FixedPoints) -> np.ndarray:
+    """Bound each point over the plausible models: lower and upper, by points, by types.
+
+    The data do not place a point that many of them lack, nor any if some type's rate or death is unknown. Its bounds
+    are then those of the search.
+    """
+    if evidence is None:
+        return np.array([points.counts] * 2)
+    anywhere = np.array([np.zeros_like(points.counts), np.maximum(model.limits[model.free], points.counts)])
+    bounds = np.where(points.counts > 0, anywhere, 0)
+    if (evidence.has_effect & ~plausible.is_unbounded(model, evidence))[model.free].all():
+        found = fixed_points.track(plausible.plausible_models(model, evidence), points, SAME_POINT)
+        is_placed = np.mean(~np.isnan(found[..., 0]), axis=0) >= _PLACED
+        with_own = np.vstack((found, points.counts[None]))[:, is_placed]
+        bounds[:, is_placed] = np.nanmin(with_own, axis=0), np.nanmax(with_own, axis=0)
+    return bounds
 
 
 def assumes_rest(model: Dynamics, cell_type: int) -> bool:
@@ -118,10 +156,21 @@ def assumes_rest(model: Dynamics, cell_type: int) -> bool:
     return bool(model.death.assumed[model.layout.populations_of(cell_type)].any())
 
 
-def is_out_of_balance(model: Dynamics, images: np.ndarray, cell_type: int) -> bool:
-    """Tell whether the images refute the steady state that a type's death assumes. A known death needs none."""
-    if not assumes_rest(model, cell_type):
+def is_out_of_balance(model: Dynamics, evidence: Evidence, cell_type: int) -> bool:
+    """Tell whether the images refute the steady state that a type's death assumes. A known death needs none.
+
+    A drift that some death within the range would stop is in the intervals already, unless nothing bounds that range.
+    """
+    images = evidence.images
+    if not assumes_rest(model, cell_type) or len(images) < flux.MIN_IMAGES:
         return False
+    if not plausible.is_unbounded(model, evidence)[cell_type]:
+        density = images[:, cell_type] + 1e-300
+        growth = model.change_per_step(images)[:, cell_type] / density
+        drift = np.quantile(growth, 0.5, weights=density, method="inverted_cdf")  # in a typical cell's image
+        room = (plausible.death_range(model, evidence) - model.death.means)[:, model.layout.populations_of(cell_type)]
+        if room[0].mean() <= drift <= room[1].mean():
+            return False
     balance = flux_balance(model, images, [cell_type])
     return balance is not None and balance.is_small is False
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.integration import Solution, integrate
+from tissuedyn._core.model.integration import TOLERANCE, Solution, integrate
 from tissuedyn._core.simulate.tissues import Tissues
 from tissuedyn._core.space.neighborhoods import discs_per_tissue
 
@@ -31,10 +31,17 @@ class Change(NamedTuple):
         return time == self.start if self.is_single else self.start < time <= self.stop
 
 
-def run_ode(model: Dynamics, initial: np.ndarray, times: np.ndarray, changes: Sequence[Change]) -> Solution:
+def run_ode(
+    model: Dynamics,
+    initial: np.ndarray,
+    times: np.ndarray,
+    changes: Sequence[Change],
+    member: np.ndarray | None = None,
+    tolerance: float = TOLERANCE,
+) -> Solution:
     """Integrate between changes; a saved time shows the composition after its changes."""
     if not changes:
-        return integrate(model, initial, times)
+        return integrate(model, initial, times, member=member, tolerance=tolerance)
     counts = np.array(initial, float)
     stopped = np.full(len(initial), np.inf)
     saved = np.empty((len(initial), len(times), initial.shape[1]))
@@ -51,7 +58,10 @@ def run_ode(model: Dynamics, initial: np.ndarray, times: np.ndarray, changes: Se
                 removal[column] -= np.log1p(-change.remove)  # the rate that removes this share in one step
         wanted = np.flatnonzero((times >= start) & (times <= stop))
         stretch = np.unique([start, *times[wanted], stop])
-        solution = integrate(model, counts[going], stretch, influx=influx, removal=removal)
+        own = None if member is None else member[going]
+        solution = integrate(
+            model, counts[going], stretch, member=own, influx=influx, removal=removal, tolerance=tolerance
+        )
         saved[:, wanted] = counts[:, None]
         saved[np.ix_(going, wanted)] = solution.counts[:, np.isin(stretch, times[wanted])]
         counts[going], stopped[going] = solution.counts[:, -1], solution.stopped

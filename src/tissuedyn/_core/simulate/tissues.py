@@ -92,6 +92,9 @@ class Tissues:
             divides, dies = self.model.rates(counts[part], which)
             if not _are_chances(divides, dies):
                 self.model.check_rates(counts[part], which)
+                # Crowding has taken the sum past one. Cancelling divisions against deaths keeps the net growth.
+                cancelled = np.clip((divides + dies - 1) / 2, 0, divides)
+                divides, dies = divides - cancelled, dies - cancelled
             turnover = self.turnover.take(cells.tissue[part]) * is_free.take(cells.population[part])
             division[part] = divides[:, 0] * turnover
             death[part] = dies[:, 0] * turnover

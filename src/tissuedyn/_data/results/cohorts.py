@@ -16,6 +16,7 @@ from tissuedyn._core.model.evidence import LabelFaults
 from tissuedyn._data import checks
 from tissuedyn._data.read import adjusters, columns
 from tissuedyn._data.read.patients import find_patient_key, have_overlapping_parts, split_images
+from tissuedyn._data.results import time_courses
 from tissuedyn._data.results.label_faults import label_faults
 from tissuedyn._data.results.labels import require_valid_labels
 from tissuedyn._data.results.neighborhoods import Neighborhoods
@@ -43,6 +44,8 @@ class Params(NamedTuple):
     death: list[float] | None = None  # per modelled population; NaN where it is assumed
     death_key: str | None = None
     death_per_step: float = 1.0
+    time_key: str | None = None
+    time_per_step: float | None = None  # as given
     random_intercepts: bool = False
     adjust: list[str] | None = None
     tiles: bool = False
@@ -54,7 +57,7 @@ class Params(NamedTuple):
         """List the columns of ``obs`` that a regression reads beside the neighbourhoods."""
         return [
             *in_obs("flags", division_labels=self.division_key, death_labels=self.death_key),
-            *in_obs("labels", patients=self.patient_key),
+            *in_obs("labels", patients=self.patient_key, times=self.time_key),
             *(
                 Input("adjusted values", "numbers" if adjusters.is_number(adata, key) else "labels", key)
                 for key in self.adjust or ()
@@ -64,7 +67,7 @@ class Params(NamedTuple):
     def settings(self, layout: Layout) -> Settings:
         """Check the model's form and hand it to the core."""
         checks.require_option(self.transform, ("log", None), "transform")
-        checks.require_option(self.max_density, ("boundary", "global", None), "max_density")
+        checks.require_option(self.max_density, ("outside", "boundary", "global", None), "max_density")
         penalty = None if self.penalty == "auto" else checks.number(self.penalty, "penalty, unless 'auto',")
         death = Death.from_params(self._asdict(), layout.n_modelled)
         settings = Settings(
@@ -89,7 +92,9 @@ def for_new_fit(
     random_intercepts: bool | None = None,
     death: Any = None,
     durations: tuple[float, float] | None = None,
-    max_density: Rule | None = "boundary",
+    time_key: str | None = None,
+    time_per_step: float | None = None,
+    max_density: Rule | None = "outside",
     use_states: bool = True,
     neighborhood_key: str = "neighborhood",
     n_jobs: int | None = None,
@@ -117,13 +122,23 @@ def for_new_fit(
         adjust=adjusters.names(adata, adjust, division_key, death if isinstance(death, str) else None),
     )
     if isinstance(death, str):
-        times = checks.per_name(1 if durations is None else durations, ["division", "death"], "durations", strict=True)
-        params = params._replace(death_key=death, death_per_step=times[0] / times[1])
+        lengths = checks.per_name(
+            1 if durations is None else durations, ["division", "death"], "durations", strict=True
+        )
+        params = params._replace(death_key=death, death_per_step=lengths[0] / lengths[1])
         require_valid_labels(adata, death)
     else:
         remedy = "name the column of dying cells as death"
         checks.refuse_given("there is no death marker", remedy, durations=durations is not None)
         params = params._replace(death=None if death is None else given_death(death, layout).tolist())
+    checks.refuse_given(
+        "there are no times",
+        "name their column as time_key",
+        time_per_step=time_per_step is not None and time_key is None,
+    )
+    if time_per_step is not None:
+        time_per_step = checks.number(time_per_step, "time_per_step", strict=True)
+    params = params._replace(time_key=time_key, time_per_step=time_per_step)
     params.settings(layout)
     require_valid_labels(adata, division_key)
     if layout.state_names and neighborhoods.params.state_key is not None:
@@ -133,6 +148,8 @@ def for_new_fit(
     if len(cohort.fitted_patients) < MIN_PATIENTS:
         params = params._replace(tiles=True)
         cohort = read(neighborhoods, layout, params, mask_obs)
+    if time_key is not None:
+        time_courses.check_schedule(cohort, time_key, patients(neighborhoods, patient_key).names)
     faults = label_faults(neighborhoods, layout, division_key, params.death_key, n_jobs)
     return neighborhoods, replace(cohort, label_faults=faults), params._replace(**faults._asdict())
 
@@ -198,7 +215,11 @@ def read(neighborhoods: Neighborhoods, layout: Layout, params: Params, mask: Any
             f"No cell of {list(layout.modelled)} is left to fit. Check mask_obs, and, with edge='exclude', that "
             "the images are more than two radii wide."
         )
-    image, image_patient = _images_by_patient(neighborhoods, patients(neighborhoods, params.patient_key))
+    cell_patients = patients(neighborhoods, params.patient_key)
+    image, image_patient = _images_by_patient(neighborhoods, cell_patients)
+    times = None
+    if params.time_key is not None:
+        times = time_courses.read(neighborhoods, layout, cell_patients, params.time_key, params.time_per_step)
     tile_patient = None
     if params.tiles:
         image, tile_image = _tiles(neighborhoods, image)
@@ -222,6 +243,7 @@ def read(neighborhoods: Neighborhoods, layout: Layout, params: Params, mask: Any
         adjusters=adjusters.read(adata, params.adjust or (), population >= 0, curved=params.random_intercepts),
         whole_image=whole_image,
         compositions=neighborhoods.compositions,
+        times=times,
     )
 
 

@@ -1,6 +1,6 @@
 """The tables of a fit: its coefficients and its summary."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,10 @@ import pandas as pd
 from tissuedyn._core.base.layout import RATE_KINDS
 from tissuedyn._core.fit.all_rates import Fit
 from tissuedyn._core.model.basis import Basis
-from tissuedyn._core.model.death import Death
+from tissuedyn._core.model.death_evidence import Timing
+from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.evidence import Evidence
+from tissuedyn._core.model.plausible import death_interval
 from tissuedyn._core.model.verdict import FEWEST_TERMS, NO_EFFECT, TOO_FEW, RateTest, judge
 from tissuedyn._data.store.names import text_index
 
@@ -80,7 +83,7 @@ def _status(test: RateTest, doubt: str, notes: tuple[str, ...]) -> str:
     return "; ".join([doubt, *notes] if doubt else notes) or "ok"
 
 
-def stored_tables(fit: Fit, death: Death, *, tiles: bool) -> dict[str, pd.DataFrame]:
+def stored_tables(fit: Fit, model: Dynamics, evidence: Evidence, *, tiles: bool) -> dict[str, pd.DataFrame]:
     """Make all tables of a fit, under the names by which they are stored."""
     tables = {}
     for kind, coefficients in coefficient_tables(fit).items():
@@ -89,6 +92,36 @@ def stored_tables(fit: Fit, death: Death, *, tiles: bool) -> dict[str, pd.DataFr
             summary["status"] += "; tiles stand in for patients"
         tables[table_name(kind, "coefficients")] = coefficients
         tables[table_name(kind, "summary")] = summary
-    tables["summary"].insert(2, "death", death.means)
-    tables["summary"]["death_source"] = list(death.sources)
+    tables["summary"] = _with_death(tables["summary"], model, evidence)
+    if evidence.death.timing is not None:
+        tables["time_course"] = _time_course_table(evidence.death.timing, model.layout.modelled)
     return tables
+
+
+def _time_course_table(timing: Timing, cell_types: Sequence[str]) -> pd.DataFrame:
+    """Tabulate what a time course measured of each type, and what it left out."""
+    estimate, lower, upper = timing.step_estimate
+    columns = {
+        "division": timing.death + timing.growth,
+        "observed_growth": timing.growth,
+        "death": timing.death,
+        "design": "paired" if timing.is_paired else "unpaired",
+        **{name: getattr(timing, name) for name in ("n_samples", "n_single", "n_with_gap", "n_untimed")},
+        "n_absent": timing.n_absent.astype(int),
+        "time_per_step": timing.time_per_step,
+        "step_estimate": estimate,
+        "step_lower": lower,
+        "step_upper": upper,
+    }
+    return pd.DataFrame(columns, text_index(cell_types))
+
+
+def _with_death(summary: pd.DataFrame, model: Dynamics, evidence: Evidence) -> pd.DataFrame:
+    """Add to a summary the doubling time, which needs no death, and after all else the columns about death."""
+    division = (summary["n_dividing"] / summary["n_cells"]).to_numpy(float)
+    with np.errstate(divide="ignore"):
+        doubling_steps = np.log(2) / np.log1p(division)
+    lower, upper = death_interval(model, evidence)
+    summary.insert(2, "doubling_steps", doubling_steps)
+    death = model.death
+    return summary.assign(death=death.means, death_lower=lower, death_upper=upper, death_source=list(death.sources))

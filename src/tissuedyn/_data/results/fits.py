@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from anndata import AnnData
 
-from tissuedyn._core.fit.all_rates import Fit
-from tissuedyn._core.fit.assembly import cell_rates
+from tissuedyn._core.fit.all_rates import Finished, Fit
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._data.results.cohorts import Params
 from tissuedyn._data.results.fit_tables import stored_tables
@@ -40,25 +39,24 @@ def stage(
     neighborhoods: Neighborhoods,
     cohort: Cohort,
     fit: Fit,
+    finished: Finished,
     params: Params,
     origin: Origin,
-    n_jobs: int | None,
 ) -> Lineage:
     """Add a fit to an update, in place of any earlier one under its key, and give its lineage."""
     adata = update.adata
-    model = fit.dynamics()
-    evidence = fit.evidence(cohort)
+    model, evidence, cell_rates = finished
     regressions = {
         f"{kind}_{population}": estimate._asdict() | fit.form((kind, population)).entry()
         for (kind, population), estimate in fit.estimates.items()
     }
     parts = {
         "params": params._asdict(),
-        **stored_tables(fit, model.death, tiles=params.tiles),
+        **stored_tables(fit, model, evidence, tiles=params.tiles),
         "model": {"dynamics": model.entry(), "evidence": evidence.entry(), "regressions": regressions},
     }
     lineage, stamps = _trace(key, neighborhoods, cohort, params, origin)
-    rates = dict(zip(rate_columns(key), cell_rates(cohort, model, n_jobs), strict=True))
+    rates = dict(zip(rate_columns(key), cell_rates, strict=True))
     _drop_what_builds_on(update, key)
     update.cells(key, stamps, rates, replace=holds(adata, key, "fit"))
     update.entry(key, "fit", parts, lineage)

@@ -14,7 +14,7 @@ from tissuedyn._core.space.outlines import Outlines
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns
 from tissuedyn._data.results import leaving, palettes
-from tissuedyn._data.results.simulations import KEY
+from tissuedyn._data.results.simulations import BOUNDS, KEY, SUPPORTED
 from tissuedyn._data.store.entries import stored
 from tissuedyn._data.store.format import kind_of
 from tissuedyn._data.store.names import unescape
@@ -61,12 +61,22 @@ def densities(adata: AnnData, name: str) -> tuple[list[str], np.ndarray]:
     return names, np.hstack((np.asarray(adata.X), states.to_numpy(float)))
 
 
+def bounds(adata: AnnData) -> np.ndarray | None:
+    """Read the lower and upper bounds of `densities`, if the simulation has any."""
+    if not all(name in adata.layers for name in BOUNDS):
+        return None
+    states = [adata.obsm.get(f"states_{name}", np.empty((adata.n_obs, 0))) for name in BOUNDS]
+    return np.array([np.hstack((adata.layers[name], own)) for name, own in zip(BOUNDS, states, strict=True)], float)
+
+
 class Paths(NamedTuple):
     """Densities of types, then of states, over time."""
 
     times: np.ndarray
     densities: np.ndarray  # trajectories by times by names; NaN where a trajectory has ended
+    bounds: np.ndarray | None  # lower and upper, by the same
     in_data: np.ndarray  # trajectories by times
+    is_trusted: bool  # false if no forecast of this model is a finding, even in the data
     names: list[str]
     colors: dict[str, str]  # per type
 
@@ -77,8 +87,16 @@ class Paths(NamedTuple):
         types = adata.var_names.tolist()
         times, time = np.unique(columns.column(adata, "time"), return_inverse=True)
         trajectory, distinct = pd.factorize(columns.column(adata, "trajectory"), sort=True)
-        by_trajectory = np.full((len(distinct), len(times), len(names)), np.nan)
-        by_trajectory[trajectory, time] = by_row
+
+        def arranged(values: np.ndarray) -> np.ndarray:
+            table = np.full((*values.shape[:-2], len(distinct), len(times), len(names)), np.nan)
+            table[..., trajectory, time, :] = values
+            return table
+
+        by_trajectory, row_bounds = arranged(by_row), bounds(adata)
+        is_trusted = (
+            SUPPORTED not in adata.obs.columns or adata.obs[SUPPORTED].sum() == leaving.in_data(adata.obs).sum()
+        )
         in_data = np.ones(by_trajectory.shape[:2], bool)
         in_data[trajectory, time] = leaving.in_data(adata.obs)
         in_data = np.logical_and.accumulate(in_data, axis=1)  # for the rows that a subset lacks
@@ -87,12 +105,23 @@ class Paths(NamedTuple):
             default = palettes.default_colors(types)
             given = [default[name] for name in types]
         colors = dict(zip(types, given, strict=True))
-        return cls(times, by_trajectory, in_data, names, colors)
+        return cls(
+            times,
+            by_trajectory,
+            None if row_bounds is None else arranged(row_bounds),
+            in_data,
+            bool(is_trusted),
+            names,
+            colors,
+        )
+
+    def positions(self, names: list[str] | tuple[str, ...]) -> list[int]:
+        """Find types or states among the columns."""
+        return [self.names.index(name) for name in checks.known_names(names, self.names, "simulated types and states")]
 
     def of(self, names: list[str] | tuple[str, ...]) -> np.ndarray:
         """Select types or states."""
-        known = checks.known_names(names, self.names, "simulated types and states")
-        return self.densities[..., [self.names.index(name) for name in known]]
+        return self.densities[..., self.positions(names)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,8 @@ from tissuedyn._data.store.lineage import Lineage
 from tissuedyn._data.store.names import frame, text_index
 
 KEY = "simulation"
+SUPPORTED = "supported"
+BOUNDS = ("lower", "upper")
 
 
 class Provenance(NamedTuple):
@@ -28,6 +30,7 @@ class Provenance(NamedTuple):
     remarks: list[str]  # the model's caveats
     alerts: list[str]
     lineage: Lineage
+    is_trusted: bool | None  # whether every type's growth passes the checks; None for a written model
 
     def with_leaving(self, times: np.ndarray, in_data: np.ndarray) -> "Provenance":
         """Add the alert for trajectories by times that leave the data, if any do."""
@@ -89,25 +92,36 @@ def _describe(adata: AnnData, kind: str, provenance: Provenance, types: Sequence
 
 def compositions(
     model: Dynamics,
-    totals: np.ndarray,
-    states: np.ndarray,
+    densities: np.ndarray,
+    bounds: np.ndarray | None,
     in_data: np.ndarray,
     times: np.ndarray,
     images: Sequence[str],
     provenance: Provenance,
 ) -> AnnData:
-    """Wrap trajectories by times by the free types, the same for the states, and whether they are in the data."""
-    n_rows = len(totals) * len(times)
-    origins = _origins(np.arange(len(totals)), images, len(totals) // len(images))
-    obs = {"time": np.tile(times, len(totals))} | {name: own.repeat(len(times)) for name, own in origins.items()}
+    """Wrap trajectories by times by the free types and then states, their bounds, and whether they are in the data."""
+    n_rows, n_types = len(densities) * len(times), len(model.cell_types)
+    origins = _origins(np.arange(len(densities)), images, len(densities) // len(images))
+    obs = {"time": np.tile(times, len(densities))} | {name: own.repeat(len(times)) for name, own in origins.items()}
     obs[leaving.IN_DATA] = in_data.ravel()
+    if provenance.is_trusted is not None:
+        obs[SUPPORTED] = in_data.ravel() & provenance.is_trusted
+    by_row = densities.reshape(n_rows, -1)
     adata = AnnData(
-        totals.reshape(n_rows, -1),
+        np.ascontiguousarray(by_row[:, :n_types]),
         pd.DataFrame(obs, _row_names(n_rows), copy=False),
         pd.DataFrame(index=text_index(model.cell_types)),
     )
+    states = {"states": by_row[:, n_types:]}
+    if bounds is not None:
+        for name, values in zip(BOUNDS, bounds.reshape(2, n_rows, -1), strict=True):
+            adata.layers[name], states[f"states_{name}"] = (
+                np.ascontiguousarray(values[:, :n_types]),
+                values[:, n_types:],
+            )
     if model.layout.state_names:
-        adata.obsm["states"] = frame(states.reshape(n_rows, -1), model.layout.state_names, adata.obs_names)
+        for key, values in states.items():
+            adata.obsm[key] = frame(values, model.layout.state_names, adata.obs_names)
     return _describe(adata, "compositions", provenance.with_leaving(times, in_data), model.cell_types)
 
 

@@ -110,7 +110,7 @@ class StoredFit:
     def cohort(self) -> Cohort:
         """The fitted cells, of which none may be missing."""
         params = self.params
-        needed = (params.division_key, params.death_key, params.patient_key, *(params.adjust or ()))
+        needed = (params.division_key, params.death_key, params.patient_key, params.time_key, *(params.adjust or ()))
         entries.require_in_obs(self.adata, self.lineage, self.key, *needed)
         cohort = cohorts.read(self.neighborhoods, self.layout, params, self.mask) if self.mask.any() else None
         if cohort is None or not self._has_all_cells(cohort):

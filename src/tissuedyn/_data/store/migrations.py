@@ -88,13 +88,20 @@ def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
             figures = row[["pvalue", "heldout_gain", "heldout_error"]]
             tests[kind, population] = RateTest(min(n_events, n_cells - n_events), len(terms) - 1, *figures)
     sample = {name: model["evidence"][name] for name in ("counts", "cell_type")}
+    unmeasured = {"spread": np.full(layout.n_modelled, np.nan), "carried_away": np.zeros(len(layout.modelled))}
     summaries = {table: _with_verdicts(entry[table], kind, tests) for kind, table in stored_summaries.items()}
     summaries["summary"]["death_source"] = list(death.sources)
     parts = {
         **summaries,
         "model": {
             "dynamics": dynamics(model["dynamics"]),
-            "evidence": {**sample, "tests": tests_entry(tests), "pooled": True, "tiles": params["tiles"]},
+            "evidence": {
+                **sample,
+                "tests": tests_entry(tests),
+                "death": unmeasured,
+                "pooled": True,
+                "tiles": params["tiles"],
+            },
             "regressions": regressions,
             "fingerprint": model["fingerprint"],
         },

@@ -59,11 +59,21 @@ def matrix(
     return image
 
 
-def density_matrix(ax: Axes, counts: np.ndarray, rows: Sequence[str], columns: Sequence[str], doubtful: Any) -> None:
-    """Draw a matrix of cells per neighbourhood, coloured on a log scale."""
+def density_matrix(
+    ax: Axes,
+    counts: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    doubtful: Any,
+    bounds: np.ndarray | None = None,
+) -> None:
+    """Draw a matrix of cells per neighbourhood, coloured on a log scale, with any lower and upper bounds."""
     logs = log_counts(counts)
     top = max(np.nan_to_num(logs).max(), 1)
     labels = [[text.number(round(count, 2)) for count in row] for row in counts]
+    if bounds is not None:
+        for i, j in np.argwhere(bounds[1] > bounds[0]):
+            labels[i][j] += "\n({}–{})".format(*(text.number(round(end, 1), 2) for end in bounds[:, i, j]))
     image = matrix(ax, logs, rows, columns, doubtful, labels, cmap="Blues", vmin=0, vmax=top)
     bar = colorbar(ax, image, style.UNIT.capitalize())
     style.density_ticks(bar.ax.yaxis, top)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from tissuedyn._model.caveats import Caveat, resampling_caveats, sentences
+from tissuedyn._model.caveats import resampling_caveats, sentences
+from tissuedyn._model.wording import Caveat
 from tissuedyn.pl._common import style, text
 from tissuedyn.pl._common.source import Source
 

@@ -14,8 +14,9 @@ from tissuedyn._data.results import palettes
 from tissuedyn._data.results.resamples import Resamples
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._model import parts
-from tissuedyn._model.caveats import Caveat, caveats_of
+from tissuedyn._model.caveats import caveats_of
 from tissuedyn._model.model import Model, model_of
+from tissuedyn._model.wording import Caveat
 from tissuedyn.pl._common import style
 
 

@@ -7,13 +7,14 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from tissuedyn._model.caveats import Caveat, caveats_of
+from tissuedyn._model.caveats import caveats_of
 from tissuedyn._model.parts import stored_fixed_points
+from tissuedyn._model.wording import Caveat
 from tissuedyn.pl._common import text
 from tissuedyn.pl._common.notes import bootstrap_notes, held_remarks, notes
 from tissuedyn.pl._portrait import layers, uncertainty
 from tissuedyn.pl._portrait.plane import Plane
-from tissuedyn.pl._portrait.points import as_xy, mark_points, unsupported_remarks
+from tissuedyn.pl._portrait.points import as_xy, log_bounds, mark_points, unsupported_remarks
 
 _FLAT = 0.05  # of the division rate; growth that varies less than this places no nullcline
 _SMALLEST_WRITTEN_VIEW = 5  # log2 units, or 31 cells, for a model whose only fixed points lie near zero
@@ -26,7 +27,11 @@ def with_fixed_points(plane: Plane) -> tuple[Plane, pd.DataFrame]:
     if not plane.has_data:
         corner = np.full(len(plane.names), max(positions.max(), _SMALLEST_WRITTEN_VIEW))
         return plane.reaching(corner, margin=1.5), points
-    return plane.reaching(positions), points
+    return plane.reaching(np.vstack((positions, _bounds(plane, points[points["supported"]])[1]))), points
+
+
+def _bounds(plane: Plane, points: pd.DataFrame) -> np.ndarray:
+    return log_bounds(points, plane.model.cell_types, plane.names)
 
 
 def draw(
@@ -45,11 +50,12 @@ def draw(
         entries = layers.cells(ax, plane) + layers.flow(ax, plane)
         entries += layers.nullcline(ax, plane, 0) + layers.nullcline(ax, plane, 1)
         remarks.append(_speed_remark(plane))
-    entries += mark_points(ax, shown, as_xy(plane.locate(shown)))
+    entries += mark_points(ax, shown, as_xy(plane.locate(shown)), as_xy(_bounds(plane, shown)))
 
+    if plane.has_data and plane.trusted.any():
+        entries += uncertainty.bands(ax, plane)
     if source.resamples is not None and plane.trusted.any():
-        entries += uncertainty.bands(ax, plane, source.resamples)
-        uncertainty.point_intervals(ax, plane, shown[shown["supported"]])
+        uncertainty.write_shares(ax, plane, shown[shown["supported"]])
         interval_remarks, interval_alerts = bootstrap_notes(source)
         remarks += interval_remarks
         alerts += interval_alerts

@@ -1,0 +1,99 @@
+"""The models that a fit cannot tell from its own. Every interval of a point or a forecast is their envelope."""
+
+import numpy as np
+
+from tissuedyn._core.base.scales import spread_points
+from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.evidence import Evidence
+from tissuedyn._core.model.resamples import N_HALVES, half_samples
+
+UNBOUNDED = 8.0
+"""The factor, either way, that stands for an assumed death which the data do not bound."""
+
+_SPREADS = 4.0  # SDs over images of log division by which the true death may lie from the mean
+_LEAST_RANGE = 0.1  # in logs: images that all grow alike do not spread
+_CARRIED_AWAY = 0.1  # the share of the images beyond which rest is refuted
+_MAX_CORNER_TYPES = 4  # up to which every corner of the ranges is tried
+
+
+def is_carried_away(model: Dynamics, evidence: Evidence) -> np.ndarray:
+    """Tell for which modelled types the flow refutes the rest that their death assumes."""
+    return _by_type(model, model.death.assumed) & (evidence.death.carried_away > _CARRIED_AWAY)
+
+
+def is_unbounded(model: Dynamics, evidence: Evidence) -> np.ndarray:
+    """Tell which modelled types have an assumed death that nothing bounds.
+
+    Only a rate that responds to the neighbours can show that images are near rest.
+    """
+    is_unmeasured = _by_type(model, np.isnan(evidence.death.spread))
+    is_assumed = _by_type(model, model.death.assumed)
+    return is_assumed & (is_unmeasured | ~evidence.has_effect | is_carried_away(model, evidence))
+
+
+def _by_type(model: Dynamics, holds: np.ndarray) -> np.ndarray:
+    """Tell of which modelled types some population is in a mask."""
+    return np.bincount(model.layout.type_of[: len(holds)], holds) > 0
+
+
+def assumed_factors(model: Dynamics, evidence: Evidence) -> np.ndarray:
+    """Give the factor, either way, by which each population's assumed death may be off; one for any other death."""
+    factor = np.fmin(np.exp(np.hypot(_SPREADS * evidence.death.spread, _LEAST_RANGE)), UNBOUNDED)
+    factor[is_unbounded(model, evidence)[model.layout.type_of[: len(factor)]]] = UNBOUNDED
+    return np.where(model.death.assumed, factor, 1)
+
+
+def death_range(model: Dynamics, evidence: Evidence) -> np.ndarray:
+    """Give the lowest and the highest mean death that each population may have, at its fitted division."""
+    death, timing, factor = model.death, evidence.death.timing, assumed_factors(model, evidence)
+    margin = 0 if timing is None else np.where(death.timed, timing.margin[model.layout.type_of[: len(factor)]], 0)
+    return np.clip([death.means / factor - margin, death.means * factor + margin], 0, 1)
+
+
+def death_interval(model: Dynamics, evidence: Evidence) -> np.ndarray:
+    """Widen `death_range` by the error of the labels' mean, which moves every death that is not given."""
+    death = model.death
+    kind = "death" if death.has_marker else "division"
+    deviations = [evidence.deviations.get((kind, population)) for population in range(len(death.means))]
+    error = np.array([0 if own is None else np.linalg.norm(own.log_mean) for own in deviations])
+    by_labels = death.means * np.expm1(np.outer([-2, 2], error * ~death.given))
+    return np.clip(death.means + [[-1], [1]] * np.hypot(death_range(model, evidence) - death.means, by_labels), 0, 1)
+
+
+def plausible_models(model: Dynamics, evidence: Evidence) -> Dynamics:
+    """Stack the models of halves of the patients, each with another death from within its range."""
+    halves = half_samples(model, evidence.deviations) if evidence.deviations else model.repeated(N_HALVES)
+    return halves.with_death_moved(death_changes(model, evidence, N_HALVES))
+
+
+def death_changes(model: Dynamics, evidence: Evidence, n_members: int) -> np.ndarray:
+    """Spread some members' deaths evenly over their ranges, and give the changes by members and populations."""
+    ranks = spread_points(n_members, len(model.layout.modelled)).argsort(axis=0).argsort(axis=0)
+    return _changes_to(np.linspace(-1, 1, n_members)[ranks], model, evidence)
+
+
+def with_deaths_spread(refits: list[Dynamics], model: Dynamics, evidence: Evidence) -> list[Dynamics]:
+    """Give each refit of a model another death from within its range."""
+    return list(map(Dynamics.with_death_moved, refits, death_changes(model, evidence, len(refits))))
+
+
+def at_ends_of_range(model: Dynamics, evidence: Evidence) -> Dynamics:
+    """Stack the model with every type's death at one end of its range or the other."""
+    from scipy.linalg import hadamard
+
+    n_types = len(model.free)
+    if n_types <= _MAX_CORNER_TYPES:
+        signs = 2.0 * np.indices((2,) * n_types).reshape(n_types, -1).T - 1
+    else:
+        half = hadamard(2 ** n_types.bit_length())[:, :n_types]
+        signs = np.vstack((half, -half))
+    places = np.zeros((len(signs), len(model.layout.types)))
+    places[:, model.free] = signs
+    return model.repeated(len(signs)).with_death_moved(_changes_to(places, model, evidence))
+
+
+def _changes_to(places: np.ndarray, model: Dynamics, evidence: Evidence) -> np.ndarray:
+    """Give the changes that take each type's death towards its lowest, at a place of -1, or its highest, at 1."""
+    down, up = np.abs(death_range(model, evidence) - model.death.means)
+    by_population = places[:, model.layout.type_of[: model.layout.n_modelled]]
+    return by_population * np.where(by_population < 0, down, up)
