@@ -10,6 +10,7 @@ FIRST, SECOND = "CD4+ T/NK", "$γδ_$"
 
 ANALYSES = {
     "fixed_points": td.tl.fixed_points,
+    "backtest": partial(td.tl.backtest, time_key="day", time_per_step=0.25),
     "bifurcation": partial(td.tl.bifurcation, covariate=FIRST, values=[4, 16]),
     "bootstrap": partial(td.tl.bootstrap, n_resamples=6, n_steps=20),
     "calibration": td.tl.calibration,
@@ -30,11 +31,12 @@ ANALYSES = {
 
 
 def awkward_cohort(demo):
-    """One image from each of 32 patients."""
+    """One image from each of 32 patients, taken on one of three days."""
     adata = demo[np.isin(demo.obs["image"].cat.codes, range(0, 64, 2))].copy()
     renamed = {"cell_type": {"Fibroblast": FIRST, "Macrophage": SECOND}, "response": {"Responder": "CR/PR"}}
     for key, names in renamed.items():
         adata.obs[key] = adata.obs[key].cat.rename_categories(names)
+    adata.obs["day"] = adata.obs["patient"].cat.codes % 3
     return adata
 
 

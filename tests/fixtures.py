@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from unittest import mock
 
 import matplotlib
 import pytest
@@ -40,18 +41,34 @@ def demo(_demo):
     return _demo.copy()
 
 
-@pytest.fixture(scope="session")
-def _fitted(_demo):
-    adata = td.tl.call_divisions(_demo, "Ki67", cluster_key="cell_type", copy=True)
+def _main_job(demo):
+    adata = td.tl.call_divisions(demo, "Ki67", cluster_key="cell_type", copy=True)
     td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1)
     td.tl.fit(adata, ["Fibroblast", "Macrophage"], patient_key="patient")
     return adata
+
+
+@pytest.fixture(scope="session")
+def _fitted(_demo):
+    return _main_job(_demo)
 
 
 @pytest.fixture
 def fitted(_fitted):
     """The synthetic demo after the main job."""
     return _fitted.copy()
+
+
+@pytest.fixture(scope="session")
+def _young():
+    with mock.patch("tissuedyn.datasets._demo._STEPS_TO_REST", 35):
+        return _main_job(td.datasets.demo())
+
+
+@pytest.fixture
+def young(_young):
+    """The same long before it is at rest, while its images still cover most compositions."""
+    return _young.copy()
 
 
 @pytest.fixture(scope="session")

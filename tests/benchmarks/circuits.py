@@ -16,7 +16,7 @@ GRID = np.exp2(np.stack(np.meshgrid(*[np.linspace(0, 7, 16)[1:-1]] * 2), axis=2)
 def ends(model):
     # A strong penalty slows the flow without moving it, so each model runs on its own clock.
     n_steps = int(5_000 * 0.02 / np.clip(np.abs(model.growth(GRID)).max(), 1e-6, 0.02))
-    run = td.sim.ode(model, n_steps=n_steps, initial=GRID, save_every=n_steps)
+    run = td.sim.ode(model, n_steps=n_steps, initial=GRID, save_every=n_steps, intervals=False)
     return np.log2(1 + run.X[1::2])
 
 

@@ -80,8 +80,8 @@ def calls(data, marker, types, degree):
         ),
         (tl.enriched_rates, {"target": types[0], "neighbor": types[1], **groups}, {"one pass": 1}),
         (tl.predict_group, {"n_repeats": 1, **groups, **QUIET}, {"statsmodels": 5}),
-        (tl.patient_table, {"columns": ["response"]}, {"root": 1, "solve_ivp": 1}),
-        (sim.ode, {"n_steps": 1_000, "save_every": 1_000}, {"solve_ivp": 1}),
+        (tl.patient_table, {"columns": ["response"]}, {"root": 1, "solve_ivp": 65}),
+        (sim.ode, {"n_steps": 1_000, "save_every": 1_000}, {"solve_ivp": 65}),
         (sim.population, {"n_steps": N_STEPS, "rng": 0, **QUIET}, {"scipy count": N_STEPS}),
         (sim.tissue, {"n_steps": N_STEPS, "save_every": N_STEPS, "rng": 0, **QUIET}, {"scipy count": N_STEPS}),
     ]:

@@ -79,7 +79,14 @@ def velocity(model):
 
     def function(_, x):
         z = np.concatenate(([1.0], np.log2(1 + np.abs(x)) if basis.log else x))
-        crowding = np.minimum(strength * (x / max_counts) ** 8, 0.5) if limited else 0
+        crowding = 0
+        if dynamics.rule == "outside":
+            own, shared = (
+                (np.maximum(load - 1, 0) / 0.25) ** 3 for load in (x / max_counts, x.sum() / dynamics.max_total)
+            )
+            crowding = np.minimum(strength * (own + shared * x / max_counts), 1)
+        elif limited:
+            crowding = np.minimum(strength * (x / max_counts) ** 8, 0.5)
         return x * (np.minimum(expit(rate.coefficients @ (z[left] * z[right])), rate.cap) - death - crowding)
 
     limited = strength.any()

@@ -84,7 +84,7 @@ def fate():
     cohorts, rows = [grow(ESCAPE, seed) for seed in SEEDS], []
 
     def forecast(adata, model):
-        return log(td.sim.ode(adata, model=model, n_steps=500, save_every=10).X[:, 0].reshape(-1, 51))
+        return log(td.sim.ode(adata, model=model, n_steps=500, save_every=10, intervals=False).X[:, 0].reshape(-1, 51))
 
     for death_name, death in (("mean division (default)", None), ("known", DEATH)):
         for use_states in (True, False):

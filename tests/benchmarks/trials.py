@@ -134,7 +134,7 @@ def survival(n_cohorts=30, hazard_ratio=2):
     rng, model, rows = np.random.default_rng(0), td.datasets.circuit("threshold"), []
     for _ in range(n_cohorts):
         cells = counted(td.sim.cohort(model, n_images=400, patient_sd=0.3, rng=rng))
-        ends = td.sim.ode(cells, model=model, n_steps=20_000, save_every=20_000)[1::2]
+        ends = td.sim.ode(cells, model=model, n_steps=20_000, save_every=20_000, intervals=False)[1::2]
         persists = pd.Series(ends.X[:, 0] > 1, ends.obs["image"].astype(str))
         time, follow_up = rng.exponential(60 / hazard_ratio**persists), rng.uniform(30, 120, len(persists))
         for name, values in (("months", np.minimum(time, follow_up)), ("died", 1.0 * (time < follow_up))):

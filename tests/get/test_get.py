@@ -26,7 +26,9 @@ def analysed(_demo):
     td.tl.call_states(adata, "SMA", FIRST, cluster_key="cell_type", names=("off", "on/high"))
     td.tl.reassign(adata, "cell_type", "Tumor", exclude=[])
     td.tl.neighborhoods(adata, "cell_type", library_key="image", um_per_unit=1, state_key="state")
-    td.tl.fit(adata, [FIRST, SECOND], patient_key="patient", death="dying", degree=1)
+    td.tl.fit(
+        adata, [FIRST, SECOND], patient_key="patient", death="dying", degree=1, time_key="day", time_per_step=0.25
+    )
     for analysis in ANALYSES.values():
         analysis(adata)
     return adata
@@ -34,7 +36,7 @@ def analysed(_demo):
 
 @pytest.fixture(scope="module")
 def reopened(analysed, tmp_path_factory):
-    return written_and_read(analysed.copy(), tmp_path_factory.mktemp("get"), "zarr")
+    return written_and_read(analysed.copy(), tmp_path_factory.mktemp("get"), "h5ad")
 
 
 @pytest.mark.parametrize(("name", "table"), TABLES)

@@ -11,7 +11,7 @@ TYPES = ["Fibroblast", "Macrophage"]
 STEADY = "Assumes a steady state"
 NO_EFFECT = "No neighbourhood effect shown"
 REST_ON_DEATH = {"bifurcation", "bootstrap", "compare", "diagnose", "fates", "fixed_points", "fokker_planck"}
-REST_ON_DEATH |= {"patient_table", "sensitivity"}
+REST_ON_DEATH |= {"backtest", "patient_table", "sensitivity"}
 ON_RATES = {*REST_ON_DEATH, "calibration", "cross_validate", "division_map", "extremes"}
 
 
@@ -79,26 +79,25 @@ def test_simulations_pass_them_on(noise):
 @pytest.mark.parametrize(
     ("death", "expected"),
     [
-        (None, "Assumes a steady state: death is mean division."),
-        ({"Macrophage": 0.03}, "Assumes a steady state for Fibroblast: death is mean division."),
-        (0.03, None),
-        ("dying", None),
+        (None, ["Assumes a steady state: death is mean division."]),
+        ({"Macrophage": 0.04}, [f"{STEADY} for Fibroblast: death is mean division.", "Death is given for Macrophage."]),
+        (0.04, ["Death is given."]),
+        ("dying", ["Death is fitted to a marker."]),
     ],
 )
-def test_the_steady_state_is_named_for_just_the_types_whose_death_is_assumed(fitted, death, expected):
+def test_each_types_kind_of_death_is_named(fitted, death, expected):
     td.tl.call_divisions(fitted, "CASP3", cluster_key="cell_type", key_added="dying")
     td.tl.fit(fitted, TYPES, patient_key="patient", death=death)
     model = td.Model.from_adata(fitted)
-    assert model.caveats == ((expected,) if expected else ())
-    for data in (fitted, model):
-        assert (expected or "Median net growth") in (text := written_on(td.pl.phase_portrait(data)))
-        assert (STEADY in text) == bool(expected)
-    assert model.fixed_points()["caveats"].str.contains("steady state").eq(bool(expected)).all()
+    assert list(model.caveats) == expected
+    assert " ".join(expected) in written_on(td.pl.phase_portrait(fitted))
+    assert model.fixed_points().attrs["caveats"] == expected
+    assert model.coefficients.attrs["caveats"] == ["This needs no assumption about death."]
 
 
 def test_a_held_types_death_is_no_assumption(fitted):
     td.tl.fit(fitted, TYPES, patient_key="patient", death={"Macrophage": 0.03})
-    assert td.Model.from_adata(fitted).hold({"Fibroblast": 20}).caveats == ()
+    assert td.Model.from_adata(fitted).hold({"Fibroblast": 20}).caveats == ("Death is given.",)
 
 
 def test_tiles_and_resampled_cells_are_named(fitted):
@@ -107,7 +106,7 @@ def test_tiles_and_resampled_cells_are_named(fitted):
     for plot in (td.pl.phase_portrait, td.pl.coefficients, td.pl.calibration, td.pl.bootstrap):
         assert "Tiles stand in for patients" in written_on(plot(fitted))
     assert set(td.get.bootstrap(fitted)["caveats"]) == {
-        "tiles stand in for patients; intervals ignore that patients differ"
+        "needs no assumption about death; tiles stand in for patients; intervals ignore that patients differ"
     }
 
 

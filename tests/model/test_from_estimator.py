@@ -54,13 +54,14 @@ def test_logistic_regression_gives_the_model_of_a_fit(fitted, options):
     [make_pipeline(SplineTransformer(), LogisticRegression()), HistGradientBoostingClassifier(random_state=0)],
     ids=["splines", "boosting"],
 )
-def test_flexible_estimators_find_the_demos_stable_points(fitted, estimator):
-    model = pickle.loads(pickle.dumps(td.Model.from_estimator(fitted, estimator, TYPES, patient_key="patient")))
+def test_flexible_estimators_find_the_demos_stable_points(young, estimator):
+    model = td.Model.from_estimator(young, estimator, TYPES, patient_key="patient", death=0.04)
+    model = pickle.loads(pickle.dumps(model))
     points = model.fixed_points().query("stability == 'stable' and reason in ('', 'lost with other death')")
     stable = points[TYPES].to_numpy()
     np.testing.assert_allclose(log(stable), [[4, 0], [5, 5]], atol=0.6)
     assert points["supported"].iloc[1]  # the splines have the other so near a saddle that less death removes both
-    ends = td.sim.ode(model, initial=1.05 * stable, n_steps=600, save_every=600).X[1::2]
+    ends = td.sim.ode(model, initial=1.05 * stable, n_steps=600, save_every=600, intervals=False).X[1::2]
     np.testing.assert_allclose(ends, stable, rtol=0.01)
     in_space = td.sim.population(model, initial=stable[1], size=600, n_steps=10, rng=0)
     np.testing.assert_allclose(in_space.X[-1], stable[1], rtol=0.2)

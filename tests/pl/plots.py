@@ -28,6 +28,7 @@ def analysed():
     adata.obs["cell_type"] = adata.obs["cell_type"].cat.rename_categories([A, B, C])
     adata.obs["response"] = adata.obs["response"].cat.rename_categories(GROUPS)
     adata.obs["arm"] = np.where(adata.obs["patient"].cat.codes < 30, "$early$", "late")
+    adata.obs["day"] = adata.obs["patient"].cat.codes % 3
     adata.uns["cell_type_colors"] = list(COLORS.values())
     td.tl.call_states(adata, "SMA", A, cluster_key="cell_type", names=("resting", "active"))
     td.tl.call_divisions(adata, "CASP3", cluster_key="cell_type", key_added="dying")
@@ -44,6 +45,7 @@ def analysed():
     td.tl.cross_validate(adata, degrees=[1, 2], transforms=["log"], **QUIET)
     td.tl.sensitivity(adata, death=[0.8], **QUIET)
     td.tl.diagnose(adata, n_resamples=3, **QUIET)
+    td.tl.backtest(adata, time_key="day", time_per_step=0.25, **QUIET)
     td.tl.bifurcation(adata, A, [16, 32])
     td.tl.compare(adata, "response", target=ACTIVE, n_steps=100, n_permutations=5, n_resamples=5, **QUIET)
     td.tl.enriched_rates(adata, "response", target=B, neighbor=ACTIVE, stratify="arm")

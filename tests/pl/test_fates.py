@@ -15,6 +15,7 @@ def test_fates_groups_the_images_by_attractor():
 
 def test_fates_of_one_type():
     adata = td.tl.fates(analysed(), key="single", copy=True)
-    dots = np.vstack([dots.get_offsets() for dots in td.pl.fates(adata, key="single").collections[1:]])
+    drawn = td.pl.fates(adata, key="single").collections
+    dots = np.vstack([dots.get_offsets() for dots in drawn if dots.get_label().startswith(("Ends", "All", "Does"))])
     expected = np.sort(logs(adata.uns["single"]["fates"]["compositions"][B]))
     np.testing.assert_allclose(dots[dots[:, 1].argsort(), 0], expected)

@@ -148,7 +148,7 @@ def test_a_bootstrap_adds_bands_intervals_and_frequencies():
     stored = adata.uns["osdr"]["bootstrap"]["fixed_points"]
     stored = stored[stored["point"].isin(points.index[points["supported"]]) & (stored["cell_type"] == B)]
     drawn = np.array(artist(ax, "_y_intervals").get_segments())[..., 1]
-    np.testing.assert_allclose(drawn, logs(stored[["lower", "upper"]]))
+    np.testing.assert_allclose(drawn, logs(points.loc[points["supported"], [f"{B}_lower", f"{B}_upper"]]))
     assert [text.get_text() for text in ax.texts[: len(stored)]] == [f"{share:.0%}" for share in stored["frequency"]]
     band = next(c for c in ax.collections if isinstance(c, ContourSet)).get_paths()[0]
     assert band.contains_points(vertices(ax, f"{A} nullcline")).mean() > 0.8

@@ -16,7 +16,7 @@ def test_bands_are_quantiles_over_time_in_days(forecast):
     np.testing.assert_allclose(np.unique(outline[outline[:, 0] == 10, 1]), np.quantile(densities[:, -1], [0.25, 0.75]))
     active = forecast.obsm["states"].iloc[:, 1].to_numpy().reshape(120, 41)
     np.testing.assert_allclose(artist(ax, ACTIVE).get_ydata(), np.median(active, axis=0))
-    assert legend(ax) == [B, ACTIVE]
+    assert legend(ax) == [B, ACTIVE, "95% interval of\nthe median"]
     assert ax.get_ylim()[0] == 0
     assert_nothing_is_cut_off(ax.figure)
 
@@ -45,7 +45,7 @@ def test_paths_in_three_and_two_dimensions(forecast):
     assert ax.get_zlabel().startswith("B\n")
     assert_nothing_is_cut_off(ax.figure)
     ends = artist(td.pl.trajectories(forecast, [ACTIVE, B], kind="path"), "End").get_xdata()
-    np.testing.assert_allclose(ends, logs(forecast.obsm["states"].iloc[40::41, 1]))
+    np.testing.assert_allclose(ends, logs(forecast.obsm["states"].iloc[40::41, 1][forecast.obs["in_data"]]))
 
 
 def test_trajectories_refuses_bad_input(forecast, cells):

@@ -14,7 +14,13 @@ import tissuedyn as td
 
 FOLDER = Path(__file__).parent / "format_1"
 RATES = json.loads((FOLDER / "rates.json").read_text())
-POOLED = {"patient_key": "patient", "random_intercepts": False}  # as every fit of the release was
+POOLED = {"patient_key": "patient", "random_intercepts": False, "max_density": "boundary"}  # the release's defaults
+NEW = {
+    "backtest": lambda adata: td.tl.backtest(with_days(adata), time_key="day", time_per_step=1),
+    "call_states": lambda adata: td.tl.call_states(adata, "PD1", "T/NK", cluster_key="cell_type", cutoff=1),
+    "interactions": lambda adata: td.tl.interactions(adata, patient_key="patient"),
+}
+"""What format 1 did not store."""
 VERDICTS = {"supported", "reason", "status", "answer", "figure"}  # which follow the present rule
 SCORES = {"heldout_gain", "heldout_error", "pvalue"}
 
@@ -27,6 +33,11 @@ def _frozen():
 @pytest.fixture
 def frozen(_frozen):
     return _frozen.copy()
+
+
+def with_days(adata):
+    adata.obs["day"] = adata.obs["patient"].cat.codes % 3
+    return adata
 
 
 def assert_same_numbers(now, then, apart_from=()):
@@ -51,8 +62,8 @@ def test_the_rates_come_back(frozen, key):
 
 @pytest.mark.parametrize("name", sorted(set(td.pl.__all__) - {"animate", "trajectories"}))
 def test_every_plot_draws(frozen, name):
-    if name == "interactions":  # which format 1 did not have
-        td.tl.interactions(frozen, patient_key="patient")
+    if name in NEW:
+        NEW[name](frozen)
     assert any(ax.has_data() or ax.texts for ax in np.ravel(getattr(td.pl, name)(frozen)))
 
 
@@ -65,13 +76,29 @@ def again_and_released(adata, name, key="osdr"):
 @pytest.mark.parametrize(
     ("name", "key"),
     [
-        *((name, "osdr") for name in ANALYSES if name not in ("compare", "cross_validate", "sensitivity")),
+        *((name, "osdr") for name in ANALYSES if name not in ("compare", "cross_validate", "sensitivity", "diagnose")),
         ("bootstrap", "marker"),
         ("bootstrap", "paper"),
     ],
 )
 def test_analyses_and_refits_give_the_numbers_of_the_release(frozen, name, key):
-    assert_same_numbers(*again_and_released(frozen, name, key), apart_from=VERDICTS)
+    now, then = again_and_released(frozen, name, key)
+    if name == "bootstrap" and key != "marker":  # an assumed death now widens these
+        assert (now["forecast"]["upper"] >= then["forecast"]["upper"]).all()
+        for table in ("fixed_points", "forecast"):
+            then[table] = then[table].drop(columns=["lower", "upper", "frequency"], errors="ignore")
+    assert_same_numbers(now, then, apart_from=VERDICTS)
+
+
+def test_the_diagnosis_still_asks_all_that_it_did(frozen):
+    now, then = again_and_released(frozen, "diagnose")
+    assert set(then["question"]) < set(now["question"])
+
+
+def test_nothing_bounds_an_assumed_death_until_the_next_fit(frozen):
+    model = td.Model.from_adata(frozen)
+    assert any("Fit again for intervals" in text for text in model.caveats)
+    assert model.death.lower["Tumor"] == pytest.approx(model.death["Tumor"] / 8)
 
 
 @pytest.mark.parametrize("name", ["cross_validate", "sensitivity"])
@@ -121,12 +148,10 @@ def assert_rates_of(model, key, atol=1e-12):
 
 @pytest.mark.parametrize("name", sorted(set(td.get.__all__) - {"reassign", "trajectories"}))
 def test_every_table_is_read_and_nothing_is_rewritten(frozen, name):
-    if name == "call_states":  # which stored no rule in format 1
-        td.tl.call_states(frozen, "PD1", "T/NK", cluster_key="cell_type", cutoff=1)
-    if name == "interactions":
-        td.tl.interactions(frozen, patient_key="patient")
+    if name in NEW:
+        NEW[name](frozen)
     assert len(getattr(td.get, name)(frozen))
-    assert frozen.uns["osdr"]["format_version"] == 1
+    assert frozen.uns["osdr"]["format_version"] == (2 if name == "backtest" else 1)
 
 
 def test_no_lineage_is_not_stale(frozen):
@@ -159,7 +184,7 @@ def test_a_new_analysis_migrates_the_fit_whole(_frozen, frozen, key, tmp_path):
 
 @pytest.mark.parametrize("key", FITS)
 def test_a_pooled_fit_on_the_frozen_counts_gives_the_same_rates(frozen, key):
-    td.tl.fit(frozen, key_added=key, **POOLED, **FITS[key])
+    td.tl.fit(frozen, key_added=key, **POOLED | FITS[key])
     assert_rates_of(td.Model.from_adata(frozen, key), key, atol=1e-8)
     assert ("osdr_response_PD" in frozen.uns) == (key != "osdr")
 

@@ -18,27 +18,27 @@ def are_inside(adata, compositions):
 
 
 @pytest.fixture
-def dying(fitted):
+def dying(young):
     """A fit whose macrophages die faster than they can divide."""
-    td.tl.fit(fitted, ["Fibroblast", "Macrophage"], patient_key="patient", death={"Fibroblast": 0.2, "Macrophage": 0.2})
-    return fitted
+    td.tl.fit(young, ["Fibroblast", "Macrophage"], patient_key="patient", death={"Fibroblast": 0.2, "Macrophage": 0.2})
+    return young
 
 
 @pytest.mark.parametrize("save_every", [1, 50])
-def test_a_forecast_that_comes_back_stays_marked(fitted, save_every):
-    forecast = td.sim.ode(fitted, n_steps=100, initial=[16, 16], interventions=FLOOD, save_every=save_every)
-    assert are_inside(fitted, forecast.X[-1:]).all()
+def test_a_forecast_that_comes_back_stays_marked(young, save_every):
+    forecast = td.sim.ode(young, n_steps=100, initial=[16, 16], interventions=FLOOD, save_every=save_every)
+    assert are_inside(young, forecast.X[-1:]).all()
     np.testing.assert_array_equal(forecast.obs["in_data"], forecast.obs["time"] < 30)
     expected = f"The forecast leaves the data by step {max(30, save_every)}."
     assert expected in list(forecast.uns["simulation"]["caveats"]["alerts"])
     assert expected in td.get.trajectories(forecast).attrs["caveats"]
 
 
-def test_tissues_are_marked_between_their_frames_too(fitted):
+def test_tissues_are_marked_between_their_frames_too(young):
     options = {"n_steps": 40, "save_every": 20, "initial": [16, 16], "size": 300, "rng": 0, "progress": False}
     cull = [td.sim.Intervention("Macrophage", add=200, at=30), td.sim.Intervention("Macrophage", remove=0.93, at=31)]
     for simulate in (td.sim.population, td.sim.tissue):
-        obs = simulate(fitted, interventions=cull, **options).obs
+        obs = simulate(young, interventions=cull, **options).obs
         np.testing.assert_array_equal(obs["in_data"], obs["time"] < 30)
 
 
@@ -91,12 +91,12 @@ def test_patients_and_fates_are_marked(dying):
     assert any("leaves the data" in entry for entry in legend(td.pl.fates(dying)))
 
 
-def test_lines_and_paths_change_where_they_leave(fitted):
-    forecast = td.sim.ode(fitted, n_steps=100, initial=[16, 16], interventions=FLOOD)
+def test_lines_and_paths_change_where_they_leave(young):
+    forecast = td.sim.ode(young, n_steps=100, initial=[16, 16], interventions=FLOOD)
     inside, outside = td.pl.trajectories(forecast, "Macrophage").lines
     assert np.flatnonzero(np.isfinite(inside.get_ydata())).tolist() == list(range(30))
     assert np.flatnonzero(np.isfinite(outside.get_ydata())).tolist() == list(range(29, 101))
-    for ax in (td.pl.trajectories(forecast, kind="path"), td.pl.phase_portrait(fitted, paths=forecast)):
+    for ax in (td.pl.trajectories(forecast, kind="path"), td.pl.phase_portrait(young, paths=forecast)):
         assert np.isfinite(artist(ax, "Simulated paths").get_xdata()).sum() == 30
         assert np.isfinite(artist(ax, "After leaving the data").get_xdata()).sum() == 72
         assert "leaves the data by step 30" in notes(ax)

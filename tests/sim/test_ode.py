@@ -7,7 +7,7 @@ from scipy.integrate import solve_ivp
 
 import tissuedyn as td
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.integration import forecast
+from tissuedyn._core.model.integration import integrate
 from tissuedyn._model.parts import dynamics_of
 
 LOGISTIC = td.Model.from_functions(["A"], lambda n: 0.05, lambda n: 0.01 + n / 1_000)
@@ -103,8 +103,9 @@ def test_held_types_and_covariates_stay_out_of_the_result(fitted):
 
 def test_a_stack_forecasts_each_member():
     models, starts = [td.datasets.circuit(name) for name in ("threshold", "exclusion")], np.array([[9.0, 2], [2, 30]])
-    joined = forecast(Dynamics.stack([dynamics_of(model) for model in models]), starts, np.arange(0, 201, 50), 2)
-    for ours, model in zip(joined, models, strict=True):
+    stack = Dynamics.stack([dynamics_of(model) for model in models])
+    joined = integrate(stack, np.tile(starts, (2, 1)), np.arange(0, 201, 50), member=np.repeat([0, 1], 2)).counts
+    for ours, model in zip(np.split(joined, 2), models, strict=True):
         np.testing.assert_allclose(ours.reshape(-1, 2), td.sim.ode(model, initial=starts, n_steps=200, save_every=50).X)
 
 

@@ -20,13 +20,13 @@ def test_diagnose_cannot_tell_from_one_image(one_image):
 
 
 def test_diagnose_passes_the_demo(fitted):
-    assert answers(fitted, "Fibroblast")[:5] == ["yes"] * 5
+    assert answers(fitted, "Fibroblast")[:7] == ["yes"] * 7
 
 
 def test_diagnose_names_no_effect(fitted):
     fitted.obs["dividing"] = np.random.default_rng(0).random(fitted.n_obs) < 0.04
     td.tl.fit(fitted, TYPES, patient_key="patient")
-    assert answers(fitted, "Fibroblast") == ["yes", "no", *["cannot tell"] * 5]
+    assert answers(fitted, "Fibroblast") == ["yes", "no", *["cannot tell"] * 7]
 
 
 def own_count_and_image_mean(adata):
@@ -40,7 +40,7 @@ def test_diagnose_takes_no_difference_between_images_for_an_effect(fitted, rando
     fitted.obs["dividing"] = np.random.default_rng(0).random(fitted.n_obs) < expit(2 - 1.1 * mean)
     td.tl.fit(fitted, TYPES, patient_key="patient", random_intercepts=random_intercepts)
     alike = "cannot tell" if random_intercepts else "no"
-    assert answers(fitted, "Fibroblast") == ["yes", "no", alike, *["cannot tell"] * 4]
+    assert answers(fitted, "Fibroblast") == ["yes", "no", alike, *["cannot tell"] * 6]
     summary = fitted.uns["osdr"]["summary"].loc["Fibroblast"]
     assert summary["pvalue"] > 0.01
     assert (summary["heldout_gain"] > summary["heldout_error"]) == (not random_intercepts)
@@ -57,10 +57,10 @@ def test_diagnose_names_an_effect_that_images_do_not_follow(fitted):
 def test_diagnose_names_too_few_divisions(fitted):
     fitted.obs["dividing"] &= (fitted.obs["cell_type"] != "Macrophage") | (np.arange(fitted.n_obs) % 400 == 0)
     td.tl.fit(fitted, TYPES, patient_key="patient")
-    assert answers(fitted, "Macrophage") == ["no", *["cannot tell"] * 6]
+    assert answers(fitted, "Macrophage") == ["no", *["cannot tell"] * 8]
 
 
 @pytest.mark.parametrize(("death", "max_density"), [(0.002, "boundary"), (0.0, None)])
 def test_diagnose_names_attractors_outside_the_data(fitted, death, max_density):
     td.tl.fit(fitted, TYPES, patient_key="patient", death=death, max_density=max_density)
-    assert answers(fitted, "Fibroblast")[:4] == ["yes", "yes", "yes", "no"]
+    assert answers(fitted, "Fibroblast")[:5] == ["yes", "yes", "yes", "cannot tell", "no"]

@@ -41,4 +41,4 @@ def test_every_analysis_works_with_states_and_a_death_marker(fitted):
     assert result["calibration"].query("rate == 'death'")["predicted"].mean() == pytest.approx(0.04, rel=0.15)
     assert "Fibroblast: SMA+" in result["bootstrap"]["forecast"]["cell_type"].tolist()
     assert len(result["bootstrap"]["state_coefficients"]) == 6
-    assert len(result["diagnose"]) == 14
+    assert len(result["diagnose"]) == 18

@@ -52,7 +52,7 @@ def test_tables_and_plots_agree(fitted, relabel, options, reason, question):
     assert summary["shows_effect"].tolist() == (summary["status"] == "ok").tolist() == has_effect.tolist()
 
     fates_are_supported = td.get.fates(fitted, "images")["supported"].mean() > 0.9
-    assert fates_are_supported == (answers == "yes").all(axis=None) == (not reason)
+    assert fates_are_supported == (answers != "no").all(axis=None) == (not reason)
     points = td.Model.from_adata(fitted).fixed_points()
     if reason:
         assert answers.loc["Macrophage", question] == "no"
@@ -67,7 +67,8 @@ def test_tissues_that_are_still_on_their_way_leave_the_flux_open_and_a_true_poin
     stable = fit(adata, death="dying").fixed_points().query("stability == 'stable'")
     td.tl.diagnose(adata, n_resamples=2)
     assert stable["supported"].tolist() == [True]
-    assert set(td.get.diagnose(adata).query("answer != 'yes'")["question"]) == {"Unmodelled flux small?"}
+    left_open = set(td.get.diagnose(adata).query("answer != 'yes'")["question"])
+    assert left_open == {"At rest?", "Unmodelled flux small?", "Predicts later samples?"}
     assert "no" not in set(td.get.diagnose(adata)["answer"])
 
 
@@ -77,15 +78,21 @@ def test_images_that_refute_a_steady_state_reach_the_points_the_portrait_and_the
     td.tl.fit(adata, ["A"], patient_key="patient", degree=1)
     td.tl.diagnose(adata, n_resamples=2)
     assert td.get.summary(adata)["shows_effect"].all()
-    assert td.get.diagnose(adata)["answer"].iloc[-1] == "no"
+    assert td.get.diagnose(adata).set_index("question").loc["At rest?", "answer"] == "no"
     assert not td.Model.from_adata(adata).fixed_points()["supported"].any()
-    assert "not at rest" in notes(td.pl.phase_portrait(adata))
-    assert "not at rest" in notes(td.pl.trajectories(td.sim.ode(adata, n_steps=5)))
+    assert "Rest is refuted" in notes(td.pl.phase_portrait(adata))
+    forecast = td.sim.ode(adata, n_steps=500, save_every=100)
+    assert not forecast.obs["supported"].any()
+    assert (forecast.X[5::6] < 1).any()
+    assert (forecast.layers["upper"][5::6] > forecast.X[::6]).all()  # no image is sure even to shrink
+    ax = td.pl.trajectories(forecast)
+    assert "Rest is refuted" in notes(ax)
+    assert legend(ax)[0] == "A (unsupported)"
 
     td.tl.fit(adata, ["A"], patient_key="patient", degree=1, death=0.08)  # which assumes no rest
     td.tl.diagnose(adata, n_resamples=2)
-    assert td.get.diagnose(adata)["answer"].iloc[-1] == "cannot tell"
-    assert "not at rest" not in notes(td.pl.phase_portrait(adata))
+    assert td.get.diagnose(adata)["answer"].iloc[[3, -2]].tolist() == ["cannot tell"] * 2
+    assert "rest" not in notes(td.pl.phase_portrait(adata))
 
 
 def test_a_point_without_macrophages_needs_evidence_on_them(fitted):

@@ -51,6 +51,11 @@ def listing(names: Iterable[Any], most: int = 40) -> str:
     return repr(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
+def counted(n: int, noun: str) -> str:
+    """Write a number with its noun."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
 def require_known(name: Any, valid: Iterable[Any], what: str) -> None:
     """Refuse a name that is not among the valid ones, and suggest one that contains it or is spelled much like it."""
     valid = list(valid)

@@ -8,6 +8,7 @@ from tissuedyn._core.model.death_evidence import Timing
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._core.model.support import is_out_of_balance
+from tissuedyn._data.checks import counted
 from tissuedyn._model.wording import Caveat, listed
 
 NEEDS_NO_DEATH = Caveat("This needs no assumption about death.", "needs no assumption about death")
@@ -58,6 +59,9 @@ def _not_at_rest(model: Dynamics, evidence: Evidence, cell_types: list[int]) -> 
         names = listed([model.layout.modelled[i] for i in unbalanced], len(cell_types))
         text = f"The images are not at rest under this model, so its forecasts are in doubt: {names}."
         caveats.append(Caveat(text, f"large unmodelled flux of {names}", is_alert=True))
+    if evidence.tiles and model.death.assumed.any():
+        text = "A few tissues that all grow alike would pass for ones at rest."
+        caveats.append(Caveat(text, "too few tissues to vouch for rest"))
     if model.death.assumed.any() and np.isnan(evidence.death.spread).any():
         text = "This fit is of an earlier release, which did not bound death. Fit again for intervals."
         caveats.append(Caveat(text, "death is unbounded: fit again"))
@@ -82,17 +86,17 @@ def time_course_caveats(model: Dynamics, timing: Timing, cell_types: list[int]) 
     if at_zero := [i for i in measured if timing.death[i] <= 0]:
         text = f"Growth passes division within its error, so death is taken as zero: {named(at_zero)}."
         caveats.append(Caveat(text, f"death of {named(at_zero)} taken as zero"))
-    absent = [f"{layout.modelled[i]} in {timing.n_absent[i]}" for i in measured if timing.n_absent[i]]
+    absent = [f"{layout.modelled[i]} in {timing.n_absent[i]:.0f}" for i in measured if timing.n_absent[i]]
     omitted = {
-        f"{timing.n_single} patients with one time only": timing.n_single,
-        f"{timing.n_untimed} images without a time": timing.n_untimed,
+        f"{counted(timing.n_single, 'patient')} with one time only": timing.n_single,
+        f"{counted(timing.n_untimed, 'image')} without a time": timing.n_untimed,
         f"a type where it is absent ({listed(absent, len(cell_types))} of {timing.n_samples} samples)": len(absent),
     }
     if left_out := "; ".join(what for what, count in omitted.items() if count):
         caveats.append(Caveat(f"Death leaves out {left_out}.", f"death leaves out {left_out}"))
     if timing.n_with_gap:
-        text = f"{timing.n_with_gap} patients lack a time between two others"
-        caveats.append(Caveat(f"{text}; the gap is bridged.", text))
+        whose = f"{counted(timing.n_with_gap, 'patient')} with a gap"
+        caveats.append(Caveat(f"Death bridges the missing times of {whose}.", whose))
     if not timing.has_replicates:
         text = "With one image at a time, the error of death leaves out how much biopsies differ."
         caveats.append(Caveat(text, "error of death is from counting alone", is_alert=True))

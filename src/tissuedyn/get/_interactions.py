@@ -57,8 +57,10 @@ def interactions(
     >>> td.get.interactions(adata).query("significant")[["cell_type", "neighbor", "effect"]].round(1)
         cell_type    neighbor  effect
     0  Fibroblast  Fibroblast    -0.7
-    1  Fibroblast  Macrophage     0.2
-    8       Tumor       Tumor    -0.7
+    1  Fibroblast  Macrophage     0.1
+    3  Macrophage  Fibroblast     0.2
+    4  Macrophage  Macrophage    -0.6
+    8       Tumor       Tumor    -0.5
     """
     result = Interactions.read(containers.table(data, table_key), key)
     found = annotated(pick(result.entry, table), result.caveats)

@@ -46,7 +46,7 @@ def interactions(
     --------
     >>> td.tl.interactions(adata, patient_key="patient")
     >>> td.pl.interactions(adata, "circuit").get_title()
-    'Effects on division: 3 of 9 tested pairs pass'
+    'Effects on division: 5 of 9 tested pairs pass'
     """
     checks.require_option(kind, ("heatmap", "circuit", "radii"), "kind")
     adata = table(data, table_key)

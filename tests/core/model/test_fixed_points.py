@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 from scipy.optimize import brentq, root
-from scipy.special import logit
+from scipy.special import expit, logit
 
 import tissuedyn as td
 from tissuedyn._core.model import fixed_points
 from tissuedyn._core.model.death import Death
+from tissuedyn._core.model.death_evidence import DeathEvidence
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._core.model.resamples import N_FOLDS, Deviations
@@ -173,6 +174,29 @@ def test_a_slow_type_is_not_taken_for_a_neutral_one():
     assert table["stability"].tolist() == ["unstable", "semi-stable", "semi-stable", "stable"]
 
 
+def test_a_point_between_two_flat_slopes_is_found():
+    def division(n):
+        return np.column_stack((0.04 * expit(-2 * (n[:, 0] - 30 - n[:, 1])), 0.04 / (1 + n[:, 1] / 30)))
+
+    stable = td.Model.from_functions(["A", "B"], division, 0.02).fixed_points().query("stability == 'stable'")
+    np.testing.assert_allclose(stable[["A", "B"]], [[60, 30]])
+
+
+def test_a_point_past_the_search_is_found_if_the_flow_rests_there():
+    model = td.Model.from_functions(["A"], lambda n: 0.04 / (1 + n / 5_000), 0.02)
+    np.testing.assert_allclose(model.fixed_points()["A"], [0, 5_000])
+
+
+@pytest.mark.parametrize(("n_types", "seed"), [(2, 0), (2, 1), (3, 2), (3, 3), (4, 4)])
+def test_steep_circuits_have_the_point_that_linear_algebra_gives(n_types, seed):
+    rng = np.random.default_rng(seed)
+    slopes = np.where(np.eye(n_types), -1, rng.uniform(-0.8, 0.8, (n_types, n_types)) / n_types)
+    point, steepness = rng.uniform(10, 80, n_types), 10 ** rng.uniform(-0.5, 0.7, n_types)
+    names = list("ABCD")[:n_types]
+    model = td.Model.from_functions(names, lambda n: 0.04 * expit(steepness * ((n - point) @ slopes.T)), 0.02)
+    np.testing.assert_allclose(model.fixed_points().query("stability == 'stable'")[names], [point], rtol=1e-6)
+
+
 def test_a_section_has_its_own_points():
     section = td.datasets.circuit("exclusion").hold({"B": 1})
     expected = [brentq(lambda a: section.growth([a])[0], *ends) for ends in ((0, 15), (15, 100))]
@@ -208,6 +232,7 @@ def reasons(model, counts, tests, deviations=(), pooled=True, images=()):
         tests={("division", i): test for i, test in enumerate(tests)},
         deviations={("division", i): own for i, own in enumerate(deviations)},
         death_is_assumed=True,
+        death=DeathEvidence(spread=np.zeros(n_types), carried_away=np.zeros(n_types)),
         pooled=pooled,
     )
     return fixed_point_table(dynamics, evidence)["reason"].tolist()
@@ -314,7 +339,7 @@ def allee(low, high):
 
 def test_track_follows_points_and_reports_the_lost():
     members = [allee(2, 4), allee(2.3, 3.6), allee(2, 6), allee(4.2, 8)]
-    found = fixed_points.track(Dynamics.stack(members), fixed_points.find(members[0]), 4, within=1)
+    found = fixed_points.track(Dynamics.stack(members), fixed_points.find(members[0]), within=1)
     expected = [[0, 2, 4], [0, 2.3, 3.6], [0, 2, np.nan], [0, np.nan, np.nan]]
     np.testing.assert_allclose(np.log2(1 + found[..., 0]), expected, atol=1e-6)
 
@@ -323,7 +348,7 @@ def test_track_finds_a_semi_stable_point_in_its_own_model():
     model = allee(0.5, 4)
     points = fixed_points.find(model)
     assert points.stability[0] == "semi-stable"
-    np.testing.assert_allclose(fixed_points.track(model, points, 1, within=1)[0], points.counts, atol=1e-6)
+    np.testing.assert_allclose(fixed_points.track(model, points, within=1)[0], points.counts, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["threshold", "exclusion"])

@@ -59,8 +59,8 @@ def find_patient_key(
         )
     n_images = int(np.count_nonzero(np.bincount(image)))
     checks.warn(
-        f"patient_key was left out, so obs[{key!r}] is used: {_counted(len(patients.names), 'patient')} in "
-        f"{_counted(n_images, 'image')}. Pass patient_key={key!r} to confirm it{by_image}."
+        f"patient_key was left out, so obs[{key!r}] is used: {checks.counted(len(patients.names), 'patient')} in "
+        f"{checks.counted(n_images, 'image')}. Pass patient_key={key!r} to confirm it{by_image}."
     )
     return key
 
@@ -115,7 +115,3 @@ def _are_mingled(image: np.ndarray, patient: np.ndarray, positions: Callable[[],
     overlapping = have_overlapping_parts(positions()[known], part, part_image)
     # A few such images among many sound ones are a fault in the images' names, which the fit refuses.
     return bool(2 * overlapping.sum() > len(np.unique(part_image)))
-
-
-def _counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
