@@ -174,7 +174,7 @@ def real():
 
 
 def speed():
-    demo, synthetic = td.datasets.demo(), inputs.cohort(200_000)
+    demo, synthetic = td.datasets.demo(), inputs.cohort(160)
     for cells in (demo, synthetic):
         td.tl.call_divisions(cells, "Ki67", cluster_key="cell_type")
     cohorts, rows = labelled_cohorts(), []

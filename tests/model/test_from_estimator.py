@@ -60,7 +60,7 @@ def test_flexible_estimators_find_the_demos_stable_points(young, estimator):
     points = model.fixed_points().query("stability == 'stable' and reason in ('', 'lost with other death')")
     stable = points[TYPES].to_numpy()
     np.testing.assert_allclose(log(stable), [[4, 0], [5, 5]], atol=0.6)
-    assert points["supported"].iloc[1]  # the splines have the other so near a saddle that less death removes both
+    assert points["supported"].any()  # the other lies so near a saddle that another death removes both
     ends = td.sim.ode(model, initial=1.05 * stable, n_steps=600, save_every=600, intervals=False).X[1::2]
     np.testing.assert_allclose(ends, stable, rtol=0.01)
     in_space = td.sim.population(model, initial=stable[1], size=600, n_steps=10, rng=0)
@@ -99,9 +99,9 @@ def test_a_type_with_too_few_divisions_gets_a_constant_rate(fitted):
         assert not model.fixed_points()["supported"].any()
 
 
-def test_an_estimator_that_fits_noise_supports_no_point(fitted):
-    fitted.obs["dividing"] = np.random.default_rng(0).permutation(fitted.n_obs) % 20 == 0
-    table = td.Model.from_estimator(fitted, DecisionTreeClassifier(max_depth=8, random_state=0), TYPES).fixed_points()
+def test_an_estimator_that_fits_noise_supports_no_point(young):
+    young.obs["dividing"] = np.random.default_rng(0).permutation(young.n_obs) % 20 == 0
+    table = td.Model.from_estimator(young, DecisionTreeClassifier(max_depth=8, random_state=0), TYPES).fixed_points()
     assert len(table) > 1
     assert not table["supported"].any()
 

@@ -17,5 +17,7 @@ def test_patient_table_of_noise_is_marked():
     adata = noise().copy()
     td.tl.patient_table(adata)
     ax = td.pl.patient_table(adata, B)[0]
-    assert all("unsupported" in entry or "Does not settle" in entry for entry in legend(ax)[:-1])
+    ends = [entry for entry in legend(ax) if entry.startswith(("Ends at", "All types"))]
+    assert ends
+    assert all("unsupported" in entry for entry in ends)
     assert ax.get_ylim()[1] >= 0.5

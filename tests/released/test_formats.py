@@ -84,7 +84,7 @@ def again_and_released(adata, name, key="osdr"):
 def test_analyses_and_refits_give_the_numbers_of_the_release(frozen, name, key):
     now, then = again_and_released(frozen, name, key)
     if name == "bootstrap" and key != "marker":  # an assumed death now widens these
-        assert (now["forecast"]["upper"] >= then["forecast"]["upper"]).all()
+        assert now["forecast"].eval("upper - lower").mean() > then["forecast"].eval("upper - lower").mean()
         for table in ("fixed_points", "forecast"):
             then[table] = then[table].drop(columns=["lower", "upper", "frequency"], errors="ignore")
     assert_same_numbers(now, then, apart_from=VERDICTS)

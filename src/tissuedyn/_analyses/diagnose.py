@@ -9,7 +9,7 @@ from tissuedyn._analyses import backtest
 from tissuedyn._core.base.grouping import at_most
 from tissuedyn._core.inference import resampling
 from tissuedyn._core.inference.backtest import Plan
-from tissuedyn._core.model import fixed_points, flux, plausible, support, verdict
+from tissuedyn._core.model import basins, flux, plausible, support, verdict
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.fixed_points import FixedPoints
 from tissuedyn._core.model.verdict import RateTest, Verdict
@@ -139,7 +139,7 @@ def _about_attractors(
     """Answer the three questions about the fixed points that the images reach."""
     model, evidence = stored.dynamics, stored.evidence
     points = support.find_points(model, evidence)
-    fate = fixed_points.fates(model, points, at_most(stored.compositions(model.cell_types), _MAX_STARTS))
+    fate = basins.fates(model, points, at_most(stored.compositions(model.cell_types), _MAX_STARTS))
     reached = np.bincount(fate[fate >= 0], minlength=len(points.counts)) >= support.REACHED * len(fate)
     if not reached.any():
         return [_Answer(False, "images reach no fixed point"), *[_Answer(None, "no attractor")] * 2]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tissuedyn._core.base.scales import log_counts, raw_counts
 from tissuedyn._core.inference.bands import band, holding
-from tissuedyn._core.model import fixed_points, leaving
+from tissuedyn._core.model import basins, fixed_points, leaving
 from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.fixed_points import FixedPoints
 from tissuedyn._core.model.integration import integrate
@@ -30,7 +30,7 @@ def follow(model: Model, initial: np.ndarray, names: Sequence[str]) -> tuple[pd.
     """Tabulate the fixed points, and the one at which each start settles."""
     table = stored_fixed_points(model)
     points = read_points(table, model.cell_types)
-    point = fixed_points.fates(dynamics_of(model), points, initial)
+    point = basins.fates(dynamics_of(model), points, initial)
     # A start that does not settle has the point -1, and so takes the last entry.
     attractors = np.array([*point_names(model.cell_types, points.counts), UNSETTLED], object)
     supported = np.append(table["supported"], False)

@@ -9,7 +9,7 @@ from scipy.optimize import brentq, root
 from scipy.special import expit, logit
 
 import tissuedyn as td
-from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model import basins, fixed_points, tracking
 from tissuedyn._core.model.death import Death
 from tissuedyn._core.model.death_evidence import DeathEvidence
 from tissuedyn._core.model.dynamics import Dynamics
@@ -339,7 +339,7 @@ def allee(low, high):
 
 def test_track_follows_points_and_reports_the_lost():
     members = [allee(2, 4), allee(2.3, 3.6), allee(2, 6), allee(4.2, 8)]
-    found = fixed_points.track(Dynamics.stack(members), fixed_points.find(members[0]), within=1)
+    found = tracking.track(Dynamics.stack(members), fixed_points.find(members[0]), within=1)
     expected = [[0, 2, 4], [0, 2.3, 3.6], [0, 2, np.nan], [0, np.nan, np.nan]]
     np.testing.assert_allclose(np.log2(1 + found[..., 0]), expected, atol=1e-6)
 
@@ -348,7 +348,7 @@ def test_track_finds_a_semi_stable_point_in_its_own_model():
     model = allee(0.5, 4)
     points = fixed_points.find(model)
     assert points.stability[0] == "semi-stable"
-    np.testing.assert_allclose(fixed_points.track(model, points, within=1)[0], points.counts, atol=1e-6)
+    np.testing.assert_allclose(tracking.track(model, points, within=1)[0], points.counts, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["threshold", "exclusion"])
@@ -360,7 +360,7 @@ def test_fates_match_scipy(name):
         lambda _, x: x * model.growth(np.maximum(x, 0).reshape(-1, 2)).ravel(), (0, 3_000), starts.ravel(), rtol=1e-7
     )
     points = fixed_points.find(dynamics_of(model))
-    fate = fixed_points.fates(dynamics_of(model), points, starts)
+    fate = basins.fates(dynamics_of(model), points, starts)
     assert fate.min() >= 0
     np.testing.assert_allclose(points.counts[fate], flat.y[:, -1].reshape(-1, 2), atol=0.01)
 
@@ -378,4 +378,4 @@ def test_fates_match_scipy(name):
 )
 def test_fates_in_special_cases(growth, n_types, starts, expected):
     model = dynamics_of(from_growth(growth, n_types))
-    assert fixed_points.fates(model, fixed_points.find(model), np.array(starts, float)).tolist() == expected
+    assert basins.fates(model, fixed_points.find(model), np.array(starts, float)).tolist() == expected

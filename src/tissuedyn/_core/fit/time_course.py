@@ -1,13 +1,13 @@
 """Measure death from several times: the change in log density per step is mean division less death."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from tissuedyn._core.base.grouping import cross_count
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.schedule import Schedule
+from tissuedyn._core.fit.trends import Sums, Trends, trend
 from tissuedyn._core.model.death_evidence import Timing
 from tissuedyn._core.model.rates import Rate
 
@@ -15,36 +15,6 @@ _FEWEST_FOR_A_STEP = 8  # patients or images
 _SD_OF_UNIFORM = 12**-0.5
 _NORMAL_MARGIN = 1.96
 _STEP_DOUBT = 0.25  # of an estimated step: what sets a biopsy apart from its tissue makes the step seem longer
-_TINY = 1e-12
-
-
-class Sums(NamedTuple):
-    """Images, or samples, by modelled types."""
-
-    cells: np.ndarray
-    fitted: np.ndarray
-    dividing: np.ndarray
-    predicted: np.ndarray  # the divisions that the fitted rates expect
-
-
-class Trends(NamedTuple):
-    """What the series say of each modelled type; NaN for one that no series has at two times."""
-
-    division: np.ndarray  # per step, averaged over the time between samples
-    change: np.ndarray  # in log density, per unit of time
-    counting_variance: np.ndarray  # of that change
-    cell_time: np.ndarray  # cells times the time for which they were followed
-    drift: np.ndarray  # by how much division changes from one sample to the next
-    gap: np.ndarray  # the mean time between those
-    # The changes and the observed division between samples, each multiplied with how predicted division deviates:
-    change_by_predicted: np.ndarray
-    division_by_predicted: np.ndarray
-
-    @property
-    def steps_per_time(self) -> float:
-        """The slope of change on division. The prediction picks out the part of division that is not chance."""
-        spread = np.nansum(self.division_by_predicted)
-        return np.nansum(self.change_by_predicted) / spread if spread > 0 else np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +61,7 @@ class TimeCourse:
             has_type = (sums.fitted > 0) & (sums.cells > 0)
             rows = np.flatnonzero(has_type & (np.bincount(schedule.series, has_type)[schedule.series] > 1))
             own = Sums(*(values[rows] for values in sums))
-            by_type.append(_trend(schedule.series[rows], schedule.time[rows], n_images[rows], area[rows], own))
+            by_type.append(trend(schedule.series[rows], schedule.time[rows], n_images[rows], area[rows], own))
         return Trends(*np.transpose(by_type))
 
     def _step(self, trends: Trends) -> float:
@@ -103,7 +73,9 @@ class TimeCourse:
 
     def death(self) -> np.ndarray:
         """Measure each type's chance to die in one step; it may come out below zero, or NaN."""
-        trends = self.trends(self.weights)
+        return self._death(self.trends(self.weights))
+
+    def _death(self, trends: Trends) -> np.ndarray:
         return trends.division - self._step(trends) * trends.change
 
     def timing(self) -> Timing:
@@ -111,8 +83,6 @@ class TimeCourse:
         from scipy.special import stdtrit
 
         schedule, trends = self.schedule, self.trends(self.weights)
-        step, death = self._step(trends), self.death()
-        growth = step * trends.change
         fold, freedom = schedule.folds()
         kept = 1.0 * (fold != np.unique(fold)[:, None])
         refits = [self.trends(weights) for weights in kept]
@@ -120,32 +90,15 @@ class TimeCourse:
 
         # Division and death move together when patients are resampled, so death is judged at one mean division.
         level = _ratio(kept @ self.sums.dividing, kept @ self.sums.fitted)
-        deaths = np.array([refit.division - self._step(refit) * refit.change for refit in refits])
-        between_units = t * _jackknife_error(deaths * _ratio(level.mean(axis=0), level))
-        counting_variance = (
-            step**2 * trends.counting_variance
-            + step * (trends.division + np.abs(death)) / trends.cell_time
-            + growth**2 / np.maximum(self.sums.dividing.sum(axis=0), 1)
-        )
-        # Between two samples division may have changed early or late, the more so the more lifetimes they are apart.
-        unseen = np.abs(trends.drift) * np.minimum(trends.division * trends.gap / step / 12, _SD_OF_UNIFORM)
-        margin = np.hypot(np.fmax(between_units, _NORMAL_MARGIN * np.sqrt(counting_variance)), _NORMAL_MARGIN * unseen)
-        if self.time_per_step is None:
-            margin = np.hypot(margin, _STEP_DOUBT * growth)
-
-        slope = trends.steps_per_time
-        slope_error = _jackknife_error(np.array([refit.steps_per_time for refit in refits]))
-        slope_margin = np.hypot(t * slope_error, _STEP_DOUBT * slope)
-        step_estimate = np.full(3, np.nan)
-        if len(kept) >= _FEWEST_FOR_A_STEP and slope_margin < slope / 2:
-            step_estimate = 1 / (slope + np.array([0, slope_margin, -slope_margin]))
+        deaths = np.array([self._death(refit) for refit in refits]) * _ratio(level.mean(axis=0), level)
+        between_units = t * _jackknife_error(deaths)
         return Timing(
-            death=death,
-            margin=margin,
-            growth=growth,
+            death=self._death(trends),
+            margin=self._margin(trends, between_units),
+            growth=self._step(trends) * trends.change,
             n_absent=schedule.n_without(self.sums.fitted),
-            time_per_step=step,
-            step_estimate=step_estimate,
+            time_per_step=self._step(trends),
+            step_estimate=_step_estimate(trends, refits, t),
             step_is_given=self.time_per_step is not None,
             is_paired=schedule.is_paired,
             has_replicates=bool(np.isfinite(between_units).any()),
@@ -155,53 +108,29 @@ class TimeCourse:
             n_untimed=len(self.cohort.fitted_images) - len(self.weights),
         )
 
-
-def _trend(series: np.ndarray, time: np.ndarray, n_images: np.ndarray, area: np.ndarray, sums: Sums) -> np.ndarray:
-    """Compute one type's `Trends` from its samples, which are sorted by series and time."""
-    if not len(series):
-        return np.full(len(Trends._fields), np.nan)
-
-    def series_mean(values: np.ndarray) -> np.ndarray:
-        return np.bincount(series, values * n_images)[series] / np.bincount(series, n_images)[series]
-
-    def between(values: np.ndarray) -> np.ndarray:
-        return (values[1:] + values[:-1]) / 2
-
-    size = n_images * series_mean(sums.cells / n_images)  # alike for a series' samples, whether it grew or shrank
-    centred = time - series_mean(time)
-    slope_of = size * centred / (size @ centred**2)
-    gap = np.diff(time) * (np.diff(series) == 0)  # zero from one series to the next
-    log_density, division = np.log(sums.cells / area), sums.dividing / sums.fitted
-    cell_time = between(size) * gap
-    at_samples = np.maximum(sums.predicted / sums.fitted, _TINY)
-    predicted = _time_average(at_samples[:-1], at_samples[1:])
-    # Counted divisions are too few to show a curve, so they take the one of the predicted rates.
-    births = gap * between(division) * predicted / between(at_samples)
-    deviation = cell_time * (predicted - np.average(predicted, weights=cell_time))
-    mean_gap = np.average(gap, weights=cell_time)
-    return np.array(
-        [
-            slope_of[1:] @ np.cumsum(births),
-            slope_of @ log_density,
-            slope_of**2 @ (1 / sums.cells),
-            cell_time.sum(),
-            mean_gap * slope_of @ division,
-            mean_gap,
-            deviation @ np.diff(log_density),
-            deviation @ births,
-        ]
-    )
+    def _margin(self, trends: Trends, between_units: np.ndarray) -> np.ndarray:
+        """Raise the jackknife's margin of death to that of counting cells, and add what neither can see."""
+        step = self._step(trends)
+        growth = step * trends.change
+        counting_variance = (
+            step**2 * trends.counting_variance
+            + step * (trends.division + np.abs(self._death(trends))) / trends.cell_time
+            + growth**2 / np.maximum(self.sums.dividing.sum(axis=0), 1)
+        )
+        # Between two samples division may have changed early or late, the more so the more lifetimes they are apart.
+        unseen = np.abs(trends.drift) * np.minimum(trends.division * trends.gap / step / 12, _SD_OF_UNIFORM)
+        margin = np.hypot(np.fmax(between_units, _NORMAL_MARGIN * np.sqrt(counting_variance)), _NORMAL_MARGIN * unseen)
+        return np.hypot(margin, _STEP_DOUBT * growth) if self.time_per_step is None else margin
 
 
-def _time_average(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Average a division rate between two samples.
-
-    A rate that falls as a power of the density has an inverse that changes about evenly, so it spends longer near
-    its lower value.
-    """
-    from scipy.special import exprel
-
-    return before / exprel(np.log(before / after))
+def _step_estimate(trends: Trends, refits: list[Trends], t: float) -> np.ndarray:
+    """Give the length of a step with its lower and upper bound, or NaN unless it is known to within twofold."""
+    slope = trends.steps_per_time
+    error = _jackknife_error(np.array([refit.steps_per_time for refit in refits]))
+    margin = np.hypot(t * error, _STEP_DOUBT * slope)
+    if len(refits) >= _FEWEST_FOR_A_STEP and margin < slope / 2:
+        return 1 / (slope + np.array([0, margin, -margin]))
+    return np.full(3, np.nan)
 
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

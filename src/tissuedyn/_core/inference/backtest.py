@@ -110,7 +110,8 @@ def _forecast(
     n_steps = (schedule.time[targets] - schedule.time[origins]) / cohort.times.per_step
     times = np.union1d(0, n_steps)
     paths = integrate(model, densities[starts], times).counts
-    lower, upper = holding(band(plausible_models(model, evidence), densities[starts], times, n_jobs=n_jobs), paths)
+    bounds = band(plausible_models(model, evidence), densities[starts], times, n_jobs=n_jobs)
+    lower, upper = holding(bounds[..., : len(model.free)], paths)
 
     for target, origin, steps in zip(targets, origins, n_steps, strict=True):
         own, seen = schedule.sample[starts] == origin, split.later & (schedule.sample == target)

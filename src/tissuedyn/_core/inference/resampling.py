@@ -7,7 +7,7 @@ import numpy as np
 
 from tissuedyn._core.base.parallel import chunks, distributed
 from tissuedyn._core.fit.all_rates import Fit
-from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model import fixed_points, tracking
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.support import SAME_POINT
 
@@ -66,7 +66,7 @@ def resampled_weights(patients: np.ndarray, n_patients: int, n_resamples: int, r
 
 def find_again(models: Dynamics, points: fixed_points.FixedPoints, converged: np.ndarray) -> np.ndarray:
     """Find a fit's fixed points in a stack of its refits: refits by points by types, NaN where one is missing."""
-    found = fixed_points.track(models, points, SAME_POINT)
+    found = tracking.track(models, points, SAME_POINT)
     found[~converged] = np.nan
     return found
 

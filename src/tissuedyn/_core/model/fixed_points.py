@@ -14,13 +14,10 @@ from tissuedyn._core.base.scales import log_counts, raw_counts, spread_points
 from tissuedyn._core.model.dynamics import ZERO_RATE, Dynamics
 from tissuedyn._core.model.integration import integrate
 from tissuedyn._core.model.rates import Polynomial
-from tissuedyn._core.model.roots import FIRST_MOVE, growth_and_slopes, solve
+from tissuedyn._core.model.roots import NARROW_MOVE, growth_and_slopes, solve
 
 EXHAUSTIVE_TYPES = 10
 """Types up to which every face is searched; there are two to the power of their number."""
-
-SETTLED = 1e5
-"""Steps after which a trajectory is taken to have reached its attractor."""
 
 _SLOPE_WIDTH = 1e-6
 _DEGENERATE = 1e-5  # the relative precision of slopes taken by differences
@@ -32,16 +29,12 @@ _FEWEST_STARTS, _MOST_STARTS = 12, 400  # per face
 _FLOWS = 32  # trajectories of each kind
 _FLOW_SPANS = {300: 1e-2, 1_000: 1e-3, 4_000: 1e-4}  # steps after which their ends are looked at, with the tolerance
 _HEADING_THERE = 0.5  # a trajectory this close to a known point need not be followed further
-_NARROW_MOVE = 1e-4
 _TRACES = (1e-4, 0.1)  # counts below which a type may be dying out; each is tried as the cutoff
 _SEED = 0.1  # a little of a type, so that a start does not lie on the face without it
-_TRACKING_STARTS = 9  # around each point, in each member
 
 _RATE_PROBES = 200  # compositions at which the fastest rate is sought
 _USUAL_RATE = 0.02  # per step; a slower model is run for longer in proportion
 _SLOWEST_RATE = 1e-9  # keeps that time finite for a neutral model
-_FIRST_SPAN = 250.0  # steps before the first look at where trajectories are; each later span is twice as long
-_ARRIVED = 0.05  # a trajectory this close to an attractor has reached it
 
 
 class FixedPoints(NamedTuple):
@@ -90,12 +83,8 @@ def find(model: Dynamics, typical: np.ndarray | None = None) -> FixedPoints:
     starts = _starts(model)
     points = _with_roots(model, None, solve(model, starts))
     # A default fit of two types is smooth and rests within its limits, where the starts lie close together.
-    if not (
-        model.rule == "outside"
-        and isinstance(model.division, Polynomial)
-        and model.division.basis.log
-        and len(model.free) <= 2
-    ):
+    is_smooth = isinstance(model.division, Polynomial) and model.division.basis.log
+    if not (is_smooth and model.rule == "outside" and len(model.free) <= 2):
         points = _with_resting_places(model, points, _flows(model, starts, typical))
     # One cell is the smallest push there is, so a stable point on a face does not hold against a nearer rival.
     rivals = points.counts[points.stability != "stable"]
@@ -150,7 +139,7 @@ def _with_resting_places(model: Dynamics, points: FixedPoints, counts: np.ndarra
         limits = model.limits.copy()
         limits[model.free] = np.maximum(limits[model.free], 2 * counts.max(axis=0))
         starts = np.vstack([np.where(counts > trace, counts, 0) for trace in _TRACES])
-        points = _with_roots(model, points, solve(replace(model, limits=limits), starts, first_move=_NARROW_MOVE))
+        points = _with_roots(model, points, solve(replace(model, limits=limits), starts, first_move=NARROW_MOVE))
         counts = counts[~_have_arrived(counts, points)]
         if not len(counts):
             break
@@ -204,70 +193,3 @@ def time_unit(model: Dynamics) -> float:
 def neutral_types(model: Dynamics) -> list[str]:
     """Name the types whose division equals their death everywhere."""
     return [name for name, rate in zip(model.cell_types, _fastest_rates(model), strict=True) if rate < ZERO_RATE]
-
-
-def track(model: Dynamics, points: FixedPoints, within: float, wanted: np.ndarray | None = None) -> np.ndarray:
-    """Find each point again in every member of a stack; the result is members by points by types, or NaN.
-
-    A match lies on the same face, has the same stability, is at most `within` log2 units away, and is not
-    nearer to another point of its kind. With a mask, only the `wanted` points are sought, and the result has those.
-    """
-    logs = log_counts(points.counts)
-    sought = np.arange(len(logs)) if wanted is None else np.flatnonzero(wanted)
-    n_types = logs.shape[1]
-    stability = classify(model, points.counts).stability  # by eigenvalues alone, as the matches are
-    present = logs > 0
-    alike = (present[:, None] == present).all(axis=2) & (stability[:, None] == stability)
-    found = np.full((model.n_members, len(sought), n_types), np.nan)
-
-    def search(offsets: np.ndarray, first_move: float) -> None:
-        """Start at some offsets from the points that are still missing, and keep the nearest matches."""
-        member, column = np.nonzero(np.isnan(found[..., 0]))
-        point = sought[column].repeat(len(offsets))
-        moved = np.maximum(logs[point] + np.tile(offsets, (len(member), 1)), _SEED)
-        roots = solve(model, raw_counts(moved) * present[point], member.repeat(len(offsets)), first_move)
-        distance = np.linalg.norm(log_counts(roots) - logs[point], axis=1)
-        rows = np.flatnonzero(distance <= within)
-        if not len(rows):
-            return
-        to_all = np.linalg.norm(log_counts(roots[rows, None]) - logs, axis=2)
-        is_nearest = distance[rows] <= np.where(alike[point[rows]], to_all, np.inf).min(axis=1) + 1e-12
-        is_same = classify(model, roots[rows], member[rows // len(offsets)]).stability == stability[point[rows]]
-        matches = rows[is_nearest & is_same]
-        nearest_last = matches[np.argsort(-distance[matches])]
-        found[member[nearest_last // len(offsets)], column[nearest_last // len(offsets)]] = roots[nearest_last]
-
-    search(np.zeros((1, n_types)), _NARROW_MOVE)
-    if np.isnan(found).any():
-        search(within * (spread_points(_TRACKING_STARTS, n_types) - 0.5), FIRST_MOVE)
-    return found
-
-
-def fates(model: Dynamics, points: FixedPoints, initial: np.ndarray) -> np.ndarray:
-    """Find the fixed point at which each start settles: its index, or -1 if it cycles, runs away or still drifts."""
-    logs = log_counts(points.counts)
-    attracts = np.array([_stable_on_face(model, point) for point in points.counts])
-    invaders = (points.counts == 0) & (model.growth(points.counts) > 0)  # points by types
-    slowness = time_unit(model)
-
-    counts = np.array(initial, float)
-    fate = np.full(len(initial), -1)
-    rows = np.arange(len(initial))  # the starts that are still moving
-    span = _FIRST_SPAN
-    while len(rows) and span < SETTLED / 4:
-        solution = integrate(model, counts[rows], np.array([0, span * slowness]))
-        counts[rows] = solution.counts[:, -1]
-        distance = np.abs(log_counts(counts[rows])[:, None] - logs).max(axis=2)
-        carries_invader = (counts[rows] > 0) @ invaders.T  # such a trajectory only passes by the point
-        distance[~attracts | carries_invader] = np.inf
-        arrived = distance.min(axis=1) < _ARRIVED
-        fate[rows[arrived]] = distance.argmin(axis=1)[arrived]
-        rows = rows[~arrived & np.isinf(solution.stopped)]
-        span *= 2
-    return fate
-
-
-def _stable_on_face(model: Dynamics, point: np.ndarray) -> bool:
-    """Tell whether a point attracts the starts that lack the same types."""
-    absent = {name: 0.0 for name, count in zip(model.cell_types, point, strict=True) if count == 0}
-    return not point.any() or classify(model.hold(absent), point[None, point > 0]).stability[0] == "stable"

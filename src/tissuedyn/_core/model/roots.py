@@ -8,6 +8,9 @@ from tissuedyn._core.model.dynamics import ZERO_RATE, Dynamics
 FIRST_MOVE = 0.2
 """The usual stand-in for a search's last move, before there is one."""
 
+NARROW_MOVE = 1e-4
+"""The same for a start beside a root, which may be steep."""
+
 _MAX_STEPS = 60
 _NARROWEST = 1e-7  # a difference over less than this is mostly rounding error
 _RIDGE = 1e-11  # keeps the linear system solvable where the roots form a line
@@ -34,10 +37,7 @@ def growth_and_slopes(
 def solve(
     model: Dynamics, starts: np.ndarray, member: np.ndarray | int = 0, first_move: float = FIRST_MOVE
 ) -> np.ndarray:
-    """Find a root from each start, keeping its absent types absent; NaN where there is none to be found.
-
-    `first_move` stands in for the last move before there is one. A short one suits starts beside a steep root.
-    """
+    """Find a root from each start, keeping its absent types absent; NaN where there is none to be found."""
     member = np.broadcast_to(member, len(starts))
     roots = np.full(starts.shape, np.nan)
     roots[~starts.any(axis=1)] = 0

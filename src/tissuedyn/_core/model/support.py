@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from tissuedyn._core.base.scales import log_counts
-from tissuedyn._core.model import fixed_points, flux, plausible
+from tissuedyn._core.model import fixed_points, flux, plausible, tracking
 from tissuedyn._core.model.coverage import NEAR, Coverage
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
@@ -105,14 +105,14 @@ def made_by_crowding(model: Dynamics, points: FixedPoints, wanted: np.ndarray) -
     """Tell which of the `wanted` points are gone, far away or of another stability without the density correction."""
     if not model.crowding.any():
         return np.zeros(wanted.sum(), bool)
-    return np.isnan(fixed_points.track(model.without_crowding(), points, NEAR / 2, wanted)[0, :, 0])
+    return np.isnan(tracking.track(model.without_crowding(), points, NEAR / 2, wanted)[0, :, 0])
 
 
 def share_of_half_samples(model: Dynamics, evidence: Evidence, points: FixedPoints, wanted: np.ndarray) -> np.ndarray:
     """Give each `wanted` point the share of halves of the patients that have it too; NaN without a jackknife."""
     if not evidence.deviations:
         return np.full(wanted.sum(), np.nan)
-    found = fixed_points.track(half_samples(model, evidence.deviations), points, SAME_POINT, wanted)
+    found = tracking.track(half_samples(model, evidence.deviations), points, SAME_POINT, wanted)
     return np.mean(~np.isnan(found[..., 0]), axis=0)
 
 
@@ -124,7 +124,7 @@ def hold_under_other_death(model: Dynamics, evidence: Evidence, points: FixedPoi
         stacks = [plausible.at_ends_of_range(model, evidence)]
     else:
         stacks = [model.with_rates(death=model.death.scaled(factor)) for factor in DEATH_FACTORS]
-    found = np.vstack([fixed_points.track(stack, points, SAME_POINT, wanted) for stack in stacks])
+    found = np.vstack([tracking.track(stack, points, SAME_POINT, wanted) for stack in stacks])
     return ~np.isnan(found).any(axis=(0, 2))
 
 
@@ -144,7 +144,7 @@ def point_bounds(model: Dynamics, evidence: Evidence | None, points: FixedPoints
     anywhere = np.array([np.zeros_like(points.counts), np.maximum(model.limits[model.free], points.counts)])
     bounds = np.where(points.counts > 0, anywhere, 0)
     if (evidence.has_effect & ~plausible.is_unbounded(model, evidence))[model.free].all():
-        found = fixed_points.track(plausible.plausible_models(model, evidence), points, SAME_POINT)
+        found = tracking.track(plausible.plausible_models(model, evidence), points, SAME_POINT)
         is_placed = np.mean(~np.isnan(found[..., 0]), axis=0) >= _PLACED
         with_own = np.vstack((found, points.counts[None]))[:, is_placed]
         bounds[:, is_placed] = np.nanmin(with_own, axis=0), np.nanmax(with_own, axis=0)

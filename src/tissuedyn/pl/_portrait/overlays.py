@@ -12,7 +12,7 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
 from tissuedyn._core.base.scales import log_counts
-from tissuedyn._core.model import fixed_points
+from tissuedyn._core.model.basins import fates
 from tissuedyn._data import checks
 from tissuedyn._data.results.fixed_points import UNSETTLED, point_names, read_points
 from tissuedyn._data.results.simulated import Frames
@@ -53,7 +53,7 @@ def basins(ax: Axes, plane: Plane, points: pd.DataFrame) -> list[Artist]:
     """Colour each start by the fixed point at which it settles, paler outside the data, and return the entries."""
     grid = _tile_centres(plane, 70)
     targets = read_points(points, plane.model.cell_types)
-    fate = fixed_points.fates(plane.dynamics, targets, plane.counts(grid)).reshape(grid.shape[:2])
+    fate = fates(plane.dynamics, targets, plane.counts(grid)).reshape(grid.shape[:2])
     names = point_names(plane.model.cell_types, targets.counts)
     colors = attractors.colors(points)
     rgba = np.zeros((*fate.shape, 4))

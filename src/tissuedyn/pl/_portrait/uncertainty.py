@@ -61,7 +61,7 @@ def bands(ax: Axes, plane: Plane) -> list[Artist]:
         (draws.min(axis=0), draws.max(axis=0)) if resamples is None else resamples.interval(draws, plane.growth(grid))
     )
     entries: list[Artist] = []
-    for axis in np.flatnonzero(plane.trusted):
+    for axis in np.flatnonzero(plane.trusted).tolist():
         name = plane.names[axis]
         color = plane.source.colors[name]
         if one_type:
