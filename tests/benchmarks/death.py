@@ -5,7 +5,7 @@ The defaults were chosen on seeds below 100.
 
 import sys
 import warnings
-from itertools import combinations
+from itertools import combinations, product
 
 import inputs
 import numpy as np
@@ -101,17 +101,20 @@ def two_times():
             )
     show("Two times:", rows)
 
+
+def predator_and_prey():
     truth, rows = other_circuits()["predator and prey"], []
     true_ends = ends(truth)
-    for paired in (True, False):
+    for paired, times in product((True, False), ((0, 35), (35, 70))):
         scores = {"assumed": [], "time course": []}
         for seed in SEEDS[:30]:
-            adata = rc.time_course(truth, (35, 70), np.random.default_rng(seed), paired=paired, n_patients=150)
+            adata = rc.time_course(truth, times, np.random.default_rng(seed), paired=paired, n_patients=150)
             for name, options in zip(scores, ({}, {"time_key": "time", "time_per_step": 1}), strict=True):
                 td.tl.fit(adata, patient_key="patient", progress=False, **options)
                 gaps = np.linalg.norm(ends(td.Model.from_adata(adata)) - true_ends, axis=1)
                 scores[name].append(np.mean(gaps <= 1.25))
-        rows.append({"design": "paired" if paired else "unpaired", **pd.DataFrame(scores).mean()})
+        design = {"design": "paired" if paired else "unpaired", "steps": "{} and {}".format(*times)}
+        rows.append({**design, **pd.DataFrame(scores).mean()})
     show("Basin accuracy of predator and prey:", rows, digits=2)
 
 
@@ -198,5 +201,5 @@ def speed():
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Division equals death|With over 10 types|.*encode")
-    for name in sys.argv[1:] or ["stages", "smaller_stages", "two_times", "real", "speed"]:
+    for name in sys.argv[1:] or ["stages", "smaller_stages", "two_times", "predator_and_prey", "real", "speed"]:
         globals()[name]()

@@ -105,7 +105,7 @@ def test_one_type_gets_growth_against_density():
     x, y = vertices(ax, "Net growth").T
     np.testing.assert_allclose(y, 100 * (0.04 / (1 + (2**x - 1) / 30) - 0.02))
     np.testing.assert_allclose(vertices(ax, "Stable"), [[logs(30), 0]])
-    assert f"{B} interval" in legend(td.pl.phase_portrait(analysed(), key="single"))
+    assert "Its interval" in legend(td.pl.phase_portrait(analysed(), key="single"))
     assert "Net growth" not in legend(td.pl.phase_portrait(noise(), hold={A: 20}))
 
 

@@ -97,7 +97,7 @@ def test_the_diagnosis_still_asks_all_that_it_did(frozen):
 
 def test_nothing_bounds_an_assumed_death_until_the_next_fit(frozen):
     model = td.Model.from_adata(frozen)
-    assert any("Fit again for intervals" in text for text in model.caveats)
+    assert any("fit again for intervals" in text for text in model.caveats)
     assert model.death.lower["Tumor"] == pytest.approx(model.death["Tumor"] / 8)
 
 

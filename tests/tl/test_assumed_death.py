@@ -105,6 +105,14 @@ def test_only_images_near_the_threshold_are_unsure_of_their_fate(fitted):
     assert not certain[macrophages.between(1, 6)].any()
 
 
+def test_the_tiles_of_two_tissues_do_not_bound_death(fitted):
+    td.tl.fit(fitted, TYPES, patient_key="response")
+    model = td.Model.from_adata(fitted)
+    assert td.get.summary(fitted)["shows_effect"].all()
+    assert model.death.upper["Fibroblast"] > 8 * model.death["Fibroblast"]
+    assert not model.fixed_points()["supported"].any()
+
+
 def test_a_type_may_be_named_like_a_bound():
     model = td.Model.polynomial(["A", "A_lower"], [[-3, -0.1, 0], [-3, 0, -0.05]], death=0.02, degree=1)
     point = model.fixed_points().iloc[-1]

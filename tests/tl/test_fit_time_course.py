@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import shapely
 from benchmarks import random_circuits
+from planted_rates import codes, drawn, log_count, tissue
 
 import tissuedyn as td
 
@@ -170,7 +171,7 @@ def test_a_growing_cohort_gives_the_true_death_and_stable_point(course, tmp_path
     _, truth, _ = random_circuits.drawn(1)
     td.Model.from_adata(course).save(tmp_path / "model.json")
     model = td.Model.load(tmp_path / "model.json")
-    assert model.caveats == ("Death is measured from a time course.",)
+    assert model.caveats == ("Death is measured from a time course.", "Median gap between samples: 35 steps.")
     assert model.time_per_step == 1
     point = truth.fixed_points().iloc[-1]
     found = model.fixed_points().query("stability == 'stable' and A > 0 and B > 0").iloc[0]
@@ -178,6 +179,40 @@ def test_a_growing_cohort_gives_the_true_death_and_stable_point(course, tmp_path
         assert model.death.lower[name] < truth.death[name] < model.death.upper[name]
         assert found[f"{name}_lower"] < point[name] < found[f"{name}_upper"]
     assert td.get.summary(course).eval("n_dividing / n_cells")["A"] > 2 * truth.death["A"]  # what rest would assume
+
+
+def is_no_finding(adata):
+    points = td.Model.from_adata(adata).fixed_points()
+    return (
+        set(points["reason"]) == {"contradicted by the time course"}
+        and not td.sim.ode(adata, n_steps=1).obs["supported"].any()
+    )
+
+
+def test_a_death_that_the_times_contradict_is_no_finding(course):
+    options = {"patient_key": "patient", "time_key": "time", "time_per_step": 1}
+    td.tl.fit(course, **options, death=0.022)
+    assert not is_no_finding(course)
+    td.tl.fit(course, **options, death=0.08)
+    assert is_no_finding(course)
+    for durations, is_wrong in (((1, 1), False), ((4, 1), True)):
+        td.tl.fit(course, **options, death="dying", durations=durations)
+        assert ("measures another death than the one in use: A, B" in caveats(course)) == is_wrong
+
+
+def test_times_without_a_change_do_not_vouch_for_a_flow_that_drives_images_apart():
+    adata = tissue(60)
+    adata.obs["dividing"] = drawn(-2.5 + log_count(adata))
+    adata.obs["day"] = 20 * (codes(adata, "patient") % 2)
+    td.tl.fit(adata, ["A"], degree=1, **TIMED)
+    assert is_no_finding(adata)
+    assert "shows no net change: A" in caveats(adata)
+
+
+def test_a_type_that_is_wiped_out_in_many_patients_is_no_finding():
+    adata = sampled([(p, day, a, 0 if day and p < "p4" else b) for p, day, a, b in doubling()])
+    assert deaths(adata) == pytest.approx(EXPECTED)
+    assert "Wiped out in some patients, which the measured death leaves out: B" in caveats(adata)
 
 
 def test_the_length_of_a_step_is_estimated_and_a_wrong_one_noticed(course):

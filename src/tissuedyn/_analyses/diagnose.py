@@ -9,7 +9,7 @@ from tissuedyn._analyses import backtest
 from tissuedyn._core.base.grouping import at_most
 from tissuedyn._core.inference import resampling
 from tissuedyn._core.inference.backtest import Plan
-from tissuedyn._core.model import basins, flux, plausible, support, verdict
+from tissuedyn._core.model import basins, flux, plausible, refutation, support, verdict
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.fixed_points import FixedPoints
 from tissuedyn._core.model.verdict import RateTest, Verdict
@@ -30,7 +30,6 @@ _ANSWERS = {True: "yes", False: "no", None: "cannot tell"}
 _EVENTS = {"division": "divisions", "death": "deaths", "state": "cells in the rarer state"}
 
 _NEAR_REST = 1.5  # the factor, either way, within which an assumed death must be known
-_CLEARLY = 1.25  # the ratio of two errors that counts where too few patients allow no test
 _MAX_STARTS = 200
 
 
@@ -96,13 +95,17 @@ def _slopes_agree(slopes: verdict.Slopes, *, pooled: bool) -> _Answer:
 def _at_rest(stored: StoredFit, cell_type: int) -> _Answer:
     """Say no where the flow refutes rest, and yes where the images bound death closely."""
     model, evidence = stored.dynamics, stored.evidence
+    if refutation.is_contradicted(model, evidence)[cell_type]:
+        return _Answer(False, "the time course contradicts the model")
     if not support.assumes_rest(model, cell_type):
-        return _Answer(None, "death is not assumed")
-    if plausible.is_carried_away(model, evidence)[cell_type]:
+        return _Answer(None, "rest is not assumed")
+    if refutation.is_carried_away(model, evidence)[cell_type]:
         return _Answer(False, f"{evidence.death.carried_away[cell_type]:.0%} of images are carried away")
     own = model.layout.populations_of(cell_type)
     factor = plausible.assumed_factors(model, evidence)[own].max()
-    return _Answer(factor <= _NEAR_REST or None, f"death may be {factor:.2g} times higher or lower")
+    if evidence.tiles:
+        return _Answer(None, "too few patients")
+    return _Answer(factor <= _NEAR_REST or None, f"death known within a factor of {factor:.2g}")
 
 
 def _about_later_samples(stored: StoredFit, n_jobs: int | None, progress: str | None) -> list[_Answer]:
@@ -118,19 +121,14 @@ def _about_later_samples(stored: StoredFit, n_jobs: int | None, progress: str | 
         if not plan.splits:
             return [_Answer(None, "too few samples to hold any out")] * n_types
         result = backtest.backtest(stored, cohort, plan, n_jobs, progress)
-    return [_beats_baselines(scores) for _, scores in result["summary"].iterrows()]
-
-
-def _beats_baselines(scores: pd.Series) -> _Answer:
-    """Say yes if the forecast is clearly better than no change, and no if it is clearly worse than either baseline."""
-    error, no_change, trend = scores[["error", "no_change_error", "trend_error"]]
-    figure = f"error {error:.2g}; no change {no_change:.2g}, trend {trend:.2g}"
-    if error > trend and scores["trend_pvalue"] < verdict.ALPHA:
-        return _Answer(False, figure)
-    is_clear = scores["no_change_pvalue"] < verdict.ALPHA
-    if np.isnan(scores["no_change_pvalue"]):
-        is_clear = max(error, no_change) > _CLEARLY * min(error, no_change)
-    return _Answer(error < no_change if is_clear else None, figure)
+    answers = {text: yes for yes, text in _ANSWERS.items()}
+    return [
+        _Answer(
+            answers[row.predicts],
+            f"error {row.error:.2g}; no change {row.no_change_error:.2g}, trend {row.trend_error:.2g}",
+        )
+        for row in result["summary"].itertuples()
+    ]
 
 
 def _about_attractors(

@@ -16,7 +16,7 @@ from tissuedyn._core.model.support import DEATH_FACTORS
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns
 from tissuedyn._data.results import cohorts, labels
-from tissuedyn._data.results.fit_tables import summary_table
+from tissuedyn._data.results.fit_tables import summary_table, with_death
 from tissuedyn._data.results.fixed_points import bound_names, fixed_point_table
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._model.caveats import brief, caveats_of
@@ -145,7 +145,7 @@ def _refit(base: _Base, variant: _Variant) -> _Refit:
     if variant.death_factor != 1:
         model = model.with_rates(death=model.death.scaled(variant.death_factor))
 
-    summary = summary_table(fit).reset_index(names="cell_type")
+    summary = with_death(summary_table(fit), model, evidence).reset_index(names="cell_type")
     points = fixed_point_table(model, evidence)
     points[[*points.columns[: len(model.cell_types)], *bound_names(model.cell_types)]] *= to_fitted_radius
     for table in (summary, points):

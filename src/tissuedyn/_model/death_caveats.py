@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tissuedyn._core.model import plausible
+from tissuedyn._core.model import plausible, refutation
 from tissuedyn._core.model.death import ASSUMED, GIVEN, MARKER, TIME_COURSE
 from tissuedyn._core.model.death_evidence import Timing
 from tissuedyn._core.model.dynamics import Dynamics
@@ -21,12 +21,20 @@ _SOURCES = {
     TIME_COURSE: ("Death is measured from a time course{}.", "death from a time course{}"),
 }
 
+_CONTRADICTIONS = (
+    "The flow carries the images away, though the time course shows no net change: {}.",
+    "The time course measures another death than the one in use: {}.",
+    "Wiped out in some patients, which the measured death leaves out: {}.",
+)
+
 
 def death_caveats(model: Dynamics, evidence: Evidence, cell_types: list[int]) -> list[Caveat]:
     """List the alerts about some modelled types' death, and then where each type's comes from."""
-    caveats = _not_at_rest(model, evidence, cell_types) + _sources(model)
+    caveats = _not_at_rest(model, evidence, cell_types) + _sources(model) + _unbounded(model, evidence)
     if evidence.death.timing is not None:
-        caveats += time_course_caveats(model, evidence.death.timing, cell_types)
+        caveats += _contradictions(model, evidence, cell_types) + _time_course_caveats(
+            model, evidence.death.timing, cell_types
+        )
     return caveats
 
 
@@ -45,7 +53,7 @@ def _sources(model: Dynamics) -> list[Caveat]:
 def _not_at_rest(model: Dynamics, evidence: Evidence, cell_types: list[int]) -> list[Caveat]:
     """Warn of the types whose images refute a steady state. One without an effect has an alert already."""
     with_effect = [i for i in cell_types if evidence.has_effect[i]]
-    carried_away = [i for i in with_effect if plausible.is_carried_away(model, evidence)[i]]
+    carried_away = [i for i in with_effect if refutation.is_carried_away(model, evidence)[i]]
     unbalanced = [i for i in with_effect if i not in carried_away and is_out_of_balance(model, evidence, i)]
     caveats = []
     if carried_away:
@@ -59,16 +67,34 @@ def _not_at_rest(model: Dynamics, evidence: Evidence, cell_types: list[int]) -> 
         names = listed([model.layout.modelled[i] for i in unbalanced], len(cell_types))
         text = f"The images are not at rest under this model, so its forecasts are in doubt: {names}."
         caveats.append(Caveat(text, f"large unmodelled flux of {names}", is_alert=True))
-    if evidence.tiles and model.death.assumed.any():
-        text = "A few tissues that all grow alike would pass for ones at rest."
-        caveats.append(Caveat(text, "too few tissues to vouch for rest"))
-    if model.death.assumed.any() and np.isnan(evidence.death.spread).any():
-        text = "This fit is of an earlier release, which did not bound death. Fit again for intervals."
-        caveats.append(Caveat(text, "death is unbounded: fit again"))
     return caveats
 
 
-def time_course_caveats(model: Dynamics, timing: Timing, cell_types: list[int]) -> list[Caveat]:
+def _unbounded(model: Dynamics, evidence: Evidence) -> list[Caveat]:
+    """Say why intervals are wide, or may be too narrow. Each type's rests on every other's death."""
+    caveats = []
+    if names := [model.layout.modelled[i] for i in model.free if plausible.is_unbounded(model, evidence)[i]]:
+        whose = listed(names, len(model.free))
+        remedy = ": fit again for intervals" if np.isnan(evidence.death.spread).any() else ""  # as in format 1
+        caveats.append(Caveat(f"Nothing bounds the death of {whose}{remedy}.", f"death of {whose} is unbounded"))
+    elif evidence.tiles and model.death.assumed.any():
+        text = "With so few patients, tissues that grow alike cannot be told from tissues at rest."
+        caveats.append(Caveat(text, "too few tissues to vouch for rest"))
+    return caveats
+
+
+def _contradictions(model: Dynamics, evidence: Evidence, cell_types: list[int]) -> list[Caveat]:
+    """Warn of the types for which a time course speaks against the model."""
+    caveats = []
+    for faults, text in zip(refutation.time_course_faults(model, evidence), _CONTRADICTIONS, strict=True):
+        if names := [model.layout.modelled[i] for i in cell_types if faults[i]]:
+            whose = listed(names, len(cell_types))
+            sentence = f"{text.format(whose)} Forecasts are no finding."
+            caveats.append(Caveat(sentence, f"the time course contradicts {whose}", is_alert=True))
+    return caveats
+
+
+def _time_course_caveats(model: Dynamics, timing: Timing, cell_types: list[int]) -> list[Caveat]:
     """Say what a time course could not measure of some types, what it left out, and how long a step is."""
     layout = model.layout
     measured = [i for i in cell_types if model.death.timed[layout.populations_of(i)].any()]
@@ -105,9 +131,11 @@ def time_course_caveats(model: Dynamics, timing: Timing, cell_types: list[int]) 
 
 def _step_caveats(timing: Timing) -> list[Caveat]:
     estimate = "{:.3g} ({:.3g} to {:.3g})".format(*timing.step_estimate)
+    apart = f"median gap between samples: {counted(max(round(timing.steps_apart), 1), 'step')}"
+    caveats = [Caveat(f"{apart.capitalize()}.", apart)]  # which shows a step in the wrong unit
     if not timing.step_is_given:
-        return [Caveat(f"A step is estimated to last {estimate} units of time.", "step length estimated")]
-    if timing.step_is_contradicted:
+        caveats.append(Caveat(f"A step is estimated to last {estimate} units of time.", "step length estimated"))
+    elif timing.step_is_contradicted:
         text = f"The observed changes suggest a step of {estimate} units of time, not {timing.time_per_step:.3g}."
-        return [Caveat(text, "the changes contradict time_per_step", is_alert=True)]
-    return []
+        caveats.append(Caveat(text, "the changes contradict time_per_step", is_alert=True))
+    return caveats

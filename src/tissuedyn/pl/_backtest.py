@@ -72,7 +72,12 @@ def backtest(
             scores = result["summary"].set_index("cell_type").loc[name]
             is_first = panel is axes[0]
             remarks = [_score_remark(scores), *([f"Held out: {scores['held_out']}."] if is_first else [])]
-            notes(panel, remarks, caveats=source.caveats([name], with_remarks=is_first))
+            alerts = (
+                ["A baseline beats the forecast. Do not report the model's forecasts."]
+                if scores["predicts"] == "no"
+                else []
+            )
+            notes(panel, remarks, alerts, caveats=source.caveats([name], with_remarks=is_first))
         legend(figure.top_right(axes), entries)
     return axes
 
@@ -80,19 +85,22 @@ def backtest(
 def _over_time(ax: Axes, rows: pd.DataFrame, color: str) -> list[Artist]:
     """Draw each series from its start, and return the legend's entries."""
     entries: list[Artist] = []
-    for _, series in rows.groupby("patient", observed=True):
-        first = series.iloc[0]
+    all_series = rows.groupby("patient", observed=True)
+    for i, (patient, series) in enumerate(all_series):
+        first, shade = series.iloc[0], color if len(all_series) == 1 else style.shade(color, i, len(all_series))
+        whose = "" if len(all_series) == 1 else f", {patient}"
         time = np.append(first["start_time"], series["time"])
         columns = ["observed", "forecast", "lower", "upper", *_BASELINES]
         from_start = {name: np.append(first["no_change"], series[name]) for name in columns}
         size = 4 if len(time) < 50 else 1.5
-        entries += ax.plot(time, from_start["observed"], "o", color=style.INK, markersize=size, label="Observed")
-        entries += ax.plot(time, from_start["forecast"], color=color, linewidth=1.8, label="Forecast")
-        look: dict[str, Any] = {"facecolor": (color, 0.18), "linewidth": 0, "label": "Its interval"}
+        entries += ax.plot(
+            time, from_start["observed"], "os^"[i], color=shade, markersize=size, label=f"Observed{whose}"
+        )
+        entries += ax.plot(time, from_start["forecast"], color=shade, linewidth=1.8, label=f"Forecast{whose}")
+        look: dict[str, Any] = {"facecolor": (shade, 0.18), "linewidth": 0, "label": "95% interval"}
         entries.append(ax.fill_between(time, from_start["lower"], from_start["upper"], **look))
         for name, (label, linestyle) in _BASELINES.items():
             entries += ax.plot(time, from_start[name], linestyle, color="#555555", linewidth=1.1, label=label)
-    ax.set_ylim(0, 1.25 * rows[["observed", "forecast", *_BASELINES]].to_numpy(float).max() or 1)
     return entries
 
 

@@ -33,7 +33,7 @@ def compare(
     x: str | None = None,
     y: str | None = None,
     hold: Mapping[str, float] | None = None,
-    hours_per_step: float | None = _DEFAULT_HOURS,
+    hours_per_step: float | Literal["auto"] | None = "auto",
     key: str = "osdr",
     table_key: str | None = None,
     ax: figure.Panels = None,
@@ -61,7 +61,9 @@ def compare(
     x, y
         The types on the portraits' axes, by default the target's and the first other.
     {hold}
-    {hours}
+    hours_per_step
+        How long the division marker stays on, for time in days, or None for steps. By default it is the papers' six
+        hours, and None for a fit with times of its own.
     {key}
     {table_key}
     {axes}
@@ -80,12 +82,18 @@ def compare(
     for name in kinds:
         checks.require_option(name, get_args(Kind), "kind")
     if "forecast" not in kinds:
-        refuse_given("no forecast is drawn", "add 'forecast' to kind", hours_per_step=hours_per_step != _DEFAULT_HOURS)
+        refuse_given(
+            "no forecast is drawn",
+            "add 'forecast' to kind",
+            hours_per_step=hours_per_step not in ("auto", _DEFAULT_HOURS),
+        )
     if "portraits" not in kinds:
         refuse_given(
             "no portraits are drawn", "add 'portraits' to kind", x=x is not None, y=y is not None, hold=hold is not None
         )
     strata = read_strata(data, "compare", key, table_key)
+    usual_hours = _DEFAULT_HOURS if strata[0].source.model.time_per_step is None else None
+    hours = usual_hours if hours_per_step == "auto" else hours_per_step
     if "portraits" in kinds:
         pooled = comparison.pooled_plane(strata[0], x, y, hold)
     per_stratum = sum(3 if name == "portraits" else 1 for name in kinds)
@@ -94,7 +102,7 @@ def compare(
         for stratum in strata:
             for name in kinds:
                 if name == "forecast":
-                    _draw_forecast(next(unused), stratum, hours_per_step)
+                    _draw_forecast(next(unused), stratum, hours)
                 elif name == "null":
                     _draw_null(next(unused), stratum)
                 elif name == "roc":

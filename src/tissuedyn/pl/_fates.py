@@ -62,7 +62,8 @@ def fates(
     fate = result["images"]["point"].to_numpy()  # a row of `points`, or -1 for an image that does not settle
     reached = points.iloc[np.unique(fate[fate >= 0])]
     starts = log_columns(result["compositions"], names)
-    top = np.vstack((starts, log_columns(reached, names))).max(axis=0) + 0.5
+    bounds = log_bounds(reached, types, names)
+    top = np.nanmax([*starts, *log_columns(reached, names), *bounds[1, reached["supported"]]], axis=0) + 0.5
     if len(names) == 1:  # the images are spread out by rank
         starts = np.column_stack((starts, starts[:, 0].argsort().argsort() + 1))
     point_colors = attractors.colors(points)
@@ -70,9 +71,7 @@ def fates(
     with figure.panel(ax, figure.SQUARE) as ax:
         _draw_ties(ax, starts[fate >= 0], log_columns(points, names)[fate[fate >= 0]])
         entries = attractors.scatter(ax, starts, result["images"], colors)
-        entries += mark_points(
-            ax, reached, as_xy(log_columns(reached, names)), as_xy(log_bounds(reached, types, names))
-        )
+        entries += mark_points(ax, reached, as_xy(log_columns(reached, names)), as_xy(bounds))
         style.label(ax, y="Images, by density")  # a second type's name replaces this
         density_axes(ax, names, top)
         legend(ax, entries)

@@ -55,7 +55,7 @@ def phase_portrait(
     {plane}
     color
         ``"basins"`` to colour each start by the point at which it settles, or a state, named
-        ``"<type>: <state>"``, for its share.
+        ``"<type>: <state>"``, for its share. The nullclines' bands are then left out.
     paths
         A result of :func:`tissuedyn.sim.ode` or :func:`tissuedyn.sim.population` to lay over the portrait. A path
         is dashed and pale from where it leaves the data, even if it comes back.
@@ -114,7 +114,7 @@ def phase_portrait(
             overlay_entries += overlays.paths(ax, log_counts(forecast.of(plane.names)), forecast.in_data)
         if simulated is not None:
             overlay_entries += overlays.simulated_cells(ax, plane, simulated)
-        entries = portrait.draw(ax, plane, points, remarks, caveats)
+        entries = portrait.draw(ax, plane, points, remarks, caveats, bands=color is None)
         legend(ax, entries + overlay_entries)
     return ax
 

@@ -42,8 +42,9 @@ def trajectories(
 ) -> Axes:
     """Draw simulated densities over time, or as paths through the space of two or three types.
 
-    A fitted model's forecast has its interval hatched, and is dotted throughout if it is no finding. A trajectory is
-    dotted, and a path dashed and pale, from where it leaves the data. A median is pale once most have left.
+    A fitted model's forecast has its interval hatched, or with over two types outlined, and is dotted throughout if it
+    is no finding. A trajectory is dotted, and a path dashed and pale, from where it leaves the data. A median is pale
+    once most have left.
 
     Parameters
     ----------
@@ -164,16 +165,17 @@ def _draw_bands(
 
 
 def _draw_intervals(ax: Axes, times: np.ndarray, bounds: np.ndarray, looks: list[dict[str, Any]]) -> Artist:
-    """Hatch the interval of each of a few trajectories, or of the median of many, and return the legend's entry."""
+    """Outline the interval of each of a few trajectories, or of the median of many, and return the legend's entry."""
     is_median = bounds.shape[1] >= _FEWEST_FOR_BAND
     if is_median:
         bounds = np.median(bounds, axis=1, keepdims=True)
+    hatches = _HATCHES if len(looks) <= len(_HATCHES) else [None] * len(looks)  # more would hide the lines
     for i, look in enumerate(looks):
-        hatch: dict[str, Any] = {"facecolor": "none", "edgecolor": (look["color"], 0.45), "hatch": _HATCHES[i % 2]}
+        hatch: dict[str, Any] = {"facecolor": "none", "edgecolor": (look["color"], 0.45), "hatch": hatches[i]}
         for lower, upper in bounds[..., i].swapaxes(0, 1):
             ax.fill_between(times, lower, upper, linewidth=0.5, zorder=1.5, label="_interval", **hatch)
     label = "95% interval of\nthe median" if is_median else "95% interval"
-    return Patch(facecolor="none", edgecolor=style.DOUBT, hatch=_HATCHES[0], linewidth=0.5, label=label)
+    return Patch(facecolor="none", edgecolor=style.DOUBT, hatch=hatches[0], linewidth=0.5, label=label)
 
 
 def _draw_paths(

@@ -47,13 +47,13 @@ def backtest(
     Writes ``uns[key]["backtest"]`` with two tables:
 
     ``forecasts``
-        By ``patient``, ``time`` and ``cell_type``, in cells per neighbourhood: what was ``observed``, the ``forecast``
-        from ``start_time`` with its ``lower`` and ``upper`` bound, and the two baselines. The bounds are those of
-        the model, and leave out how much one biopsy differs from the next.
+        By ``patient`` (or fold), ``time`` and ``cell_type``, in cells per neighbourhood: what was ``observed``, the
+        ``forecast`` from ``start_time`` with its ``lower`` and ``upper`` bound, and the two baselines. The bounds
+        are those of the model, and leave out how much one biopsy differs from the next.
     ``summary``
         By ``cell_type``: the mean ``error`` in ``log2(1 + density)``, the same as ``no_change_error`` and
-        ``trend_error``, the ``no_change_pvalue`` and ``trend_pvalue`` of their differences from it over patients, and
-        what was ``held_out``.
+        ``trend_error``, the ``no_change_pvalue`` and ``trend_pvalue`` of their differences from it over patients,
+        whether the model ``predicts`` (``"yes"``, ``"no"`` or ``"cannot tell"``), and what was ``held_out``.
 
     :func:`tissuedyn.get.backtest` reads the result.
 

@@ -13,6 +13,7 @@ from tissuedyn._core.model.integration import integrate
 _MAX_IMAGES = 200
 _LIFETIMES = 80  # for which the images are followed
 _INHABITED = 0.1  # the share of the images that shows a density to be a place where tissue stays
+_UNKNOWN_SPREAD = 1.0  # too wide to bound death
 _TINY = 1e-300
 
 
@@ -23,6 +24,8 @@ def spread_of_division(cohort: Cohort, division: np.ndarray) -> np.ndarray:
     spread that their few neighbourhoods give by chance is taken out.
     """
     layout = cohort.layout
+    if cohort.tiles and cohort.by_real_patients is None:  # the parts of a tissue or two may well all grow alike
+        return np.full(layout.n_modelled, _UNKNOWN_SPREAD)
     sums = np.zeros((4, layout.n_modelled, len(cohort.image_patient)))
     own_columns = cohort.type_columns[layout.type_of]
     _sum_by_image(cohort.population, cohort.image, division, cohort.counts, own_columns, sums)
@@ -65,7 +68,7 @@ def share_carried_away(model: Dynamics, images: np.ndarray) -> np.ndarray:
     the densities of all types.
     """
     layout = model.layout
-    if not len(images) or not model.death.assumed.any():
+    if not len(images) or not (model.death.assumed | model.death.timed).any():
         return np.zeros(len(layout.modelled))
     initial = at_most(images, _MAX_IMAGES)[:, model.free]
     turnover = (initial * model.without_crowding().mean_rates(initial)[1]).sum() / max(initial.sum(), _TINY)

@@ -64,6 +64,17 @@ class Schedule:
             n_absent.append(np.count_nonzero(~has_type & (np.bincount(self.series, has_type)[self.series] > 0)))
         return np.array(n_absent)
 
+    def share_vanishing(self, cells: np.ndarray) -> np.ndarray:
+        """Give, from images by types, the share of each type's cells that has none of the type in the next sample."""
+        by_sample = np.column_stack([np.bincount(self.sample, own) for own in cells.T])
+        before = by_sample[:-1] * (np.diff(self.series) == 0)[:, None]
+        return (before * (by_sample[1:] == 0)).sum(axis=0) / np.maximum(before.sum(axis=0), 1)
+
+    @property
+    def gaps(self) -> np.ndarray:
+        """The times from each sample to the next of its series."""
+        return np.diff(self.time)[np.diff(self.series) == 0]
+
     def folds(self) -> tuple[np.ndarray, int]:
         """Deal the images into folds, by patient unless there are too few, and give the degrees of freedom."""
         patients, unit = np.unique(self.patient, return_inverse=True)

@@ -97,6 +97,8 @@ class TimeCourse:
             margin=self._margin(trends, between_units),
             growth=self._step(trends) * trends.change,
             n_absent=schedule.n_without(self.sums.fitted),
+            vanished=schedule.share_vanishing(self.sums.cells),
+            steps_apart=np.median(schedule.gaps) / self._step(trends) if len(schedule.gaps) else np.nan,
             time_per_step=self._step(trends),
             step_estimate=_step_estimate(trends, refits, t),
             step_is_given=self.time_per_step is not None,

@@ -28,7 +28,7 @@ class Split(NamedTuple):
 class Forecasts(NamedTuple):
     """A row for each later sample; the densities have a column for each modelled type."""
 
-    series: np.ndarray
+    series: np.ndarray  # the patient, or without pairs the fold
     start_time: np.ndarray
     time: np.ndarray
     observed: np.ndarray
@@ -79,11 +79,10 @@ def _folds(schedule: Schedule, is_later: np.ndarray) -> np.ndarray | None:
 
 def backtest(cohort: Cohort, settings: Settings, plan: Plan, n_jobs: int | None, progress: str | None) -> Forecasts:
     """Fit each split's training images from scratch, and forecast its later samples, by series and time."""
-    parts = [
-        part
-        for split in progress_bar(plan.splits, len(plan.splits), progress)
-        for part in _forecast(cohort, settings, plan.schedule, split, n_jobs)
-    ]
+    parts = []
+    for fold, split in enumerate(progress_bar(plan.splits, len(plan.splits), progress)):
+        for part in _forecast(cohort, settings, plan.schedule, split, n_jobs):
+            parts.append(part if plan.schedule.is_paired else part._replace(series=np.array([fold])))
     joined = Forecasts(*map(np.concatenate, zip(*parts, strict=True)))
     order = np.lexsort((joined.time, joined.series))
     return Forecasts(*(column[order] for column in joined))

@@ -15,6 +15,8 @@ class Timing(NamedTuple):
     margin: np.ndarray  # half of its 95% interval, for a known mean division
     growth: np.ndarray  # the observed change in log density per step
     n_absent: np.ndarray  # samples that lack the type
+    vanished: np.ndarray  # the share of the type's cells whose series lacks it at the next time
+    steps_apart: float  # the median, from one sample to the next
     time_per_step: float  # as used
     step_estimate: np.ndarray  # with its lower and upper bound; NaN where the data give none
     step_is_given: bool

@@ -5,6 +5,7 @@ import numpy as np
 from tissuedyn._core.base.scales import spread_points
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
+from tissuedyn._core.model.refutation import by_type, is_carried_away
 from tissuedyn._core.model.resamples import N_HALVES, half_samples
 
 UNBOUNDED = 8.0
@@ -12,13 +13,7 @@ UNBOUNDED = 8.0
 
 _SPREADS = 4.0  # SDs over images of log division by which the true death may lie from the mean
 _LEAST_RANGE = 0.1  # in logs: images that all grow alike do not spread
-_CARRIED_AWAY = 0.1  # the share of the images beyond which rest is refuted
 _MAX_CORNER_TYPES = 4  # up to which every corner of the ranges is tried
-
-
-def is_carried_away(model: Dynamics, evidence: Evidence) -> np.ndarray:
-    """Tell for which modelled types the flow refutes the rest that their death assumes."""
-    return _by_type(model, model.death.assumed) & (evidence.death.carried_away > _CARRIED_AWAY)
 
 
 def is_unbounded(model: Dynamics, evidence: Evidence) -> np.ndarray:
@@ -26,28 +21,21 @@ def is_unbounded(model: Dynamics, evidence: Evidence) -> np.ndarray:
 
     Only a rate that responds to the neighbours can show that images are near rest.
     """
-    is_unmeasured = _by_type(model, np.isnan(evidence.death.spread))
-    is_assumed = _by_type(model, model.death.assumed)
-    return is_assumed & (is_unmeasured | ~evidence.has_effect | is_carried_away(model, evidence))
-
-
-def _by_type(model: Dynamics, holds: np.ndarray) -> np.ndarray:
-    """Tell of which modelled types some population is in a mask."""
-    return np.bincount(model.layout.type_of[: len(holds)], holds) > 0
+    is_too_wide = by_type(model, ~(_SPREADS * evidence.death.spread < np.log(UNBOUNDED)))  # or not measured
+    return by_type(model, model.death.assumed) & (is_too_wide | ~evidence.has_effect | is_carried_away(model, evidence))
 
 
 def assumed_factors(model: Dynamics, evidence: Evidence) -> np.ndarray:
     """Give the factor, either way, by which each population's assumed death may be off; one for any other death."""
-    factor = np.fmin(np.exp(np.hypot(_SPREADS * evidence.death.spread, _LEAST_RANGE)), UNBOUNDED)
+    factor = np.exp(np.hypot(_SPREADS * evidence.death.spread, _LEAST_RANGE))
     factor[is_unbounded(model, evidence)[model.layout.type_of[: len(factor)]]] = UNBOUNDED
     return np.where(model.death.assumed, factor, 1)
 
 
 def death_range(model: Dynamics, evidence: Evidence) -> np.ndarray:
     """Give the lowest and the highest mean death that each population may have, at its fitted division."""
-    death, timing, factor = model.death, evidence.death.timing, assumed_factors(model, evidence)
-    margin = 0 if timing is None else np.where(death.timed, timing.margin[model.layout.type_of[: len(factor)]], 0)
-    return np.clip([death.means / factor - margin, death.means * factor + margin], 0, 1)
+    means, factor, margin = model.death.means, assumed_factors(model, evidence), _timed_margins(model, evidence)
+    return np.clip([means / factor - margin, means * factor + margin], 0, 1)
 
 
 def death_interval(model: Dynamics, evidence: Evidence) -> np.ndarray:
@@ -55,9 +43,15 @@ def death_interval(model: Dynamics, evidence: Evidence) -> np.ndarray:
     death = model.death
     kind = "death" if death.has_marker else "division"
     deviations = [evidence.deviations.get((kind, population)) for population in range(len(death.means))]
-    error = np.array([0 if own is None else np.linalg.norm(own.log_mean) for own in deviations])
-    by_labels = death.means * np.expm1(np.outer([-2, 2], error * ~death.given))
-    return np.clip(death.means + [[-1], [1]] * np.hypot(death_range(model, evidence) - death.means, by_labels), 0, 1)
+    error = np.array([0 if own is None else np.linalg.norm(own.log_mean) for own in deviations]) * ~death.given
+    factor = np.exp(np.hypot(np.log(assumed_factors(model, evidence)), 2 * error))
+    gaps = np.hypot(death.means * [1 - 1 / factor, factor - 1], _timed_margins(model, evidence))
+    return np.clip(death.means + [[-1], [1]] * gaps, 0, 1)
+
+
+def _timed_margins(model: Dynamics, evidence: Evidence) -> np.ndarray | float:
+    timing, timed = evidence.death.timing, model.death.timed
+    return 0 if timing is None else np.where(timed, timing.margin[model.layout.type_of[: len(timed)]], 0)
 
 
 def plausible_models(model: Dynamics, evidence: Evidence) -> Dynamics:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from tissuedyn._core.base.scales import log_counts
-from tissuedyn._core.model import fixed_points, flux, plausible, tracking
+from tissuedyn._core.model import fixed_points, flux, plausible, refutation, tracking
 from tissuedyn._core.model.coverage import NEAR, Coverage
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
@@ -57,7 +57,8 @@ def _doubts(
         for doubt in DOUBTS:
             if doubt in evidence.doubts[model.free]:
                 yield doubt.replace("events", "divisions"), lambda _: True
-        yield "rest is refuted", lambda _: plausible.is_carried_away(model, evidence)[model.free].any()
+        yield "rest is refuted", lambda _: refutation.is_carried_away(model, evidence)[model.free].any()
+        yield "contradicted by the time course", lambda _: refutation.is_contradicted(model, evidence)[model.free].any()
         yield "outside the data", lambda wanted: ~lie_in_data(model, evidence, points, wanted)
     yield "made by the density correction", lambda wanted: made_by_crowding(model, points, wanted)
     if evidence is not None:
@@ -73,7 +74,7 @@ def is_trusted(model: Dynamics, evidence: Evidence, cell_type: int) -> bool:
     is_blended = evidence.pooled and evidence.differs_between_images[cell_type]
     if is_blended or not evidence.has_effect[cell_type] or plausible.is_unbounded(model, evidence)[cell_type]:
         return False
-    return not is_out_of_balance(model, evidence, cell_type)
+    return not (refutation.is_contradicted(model, evidence)[cell_type] or is_out_of_balance(model, evidence, cell_type))
 
 
 def lie_in_data(model: Dynamics, evidence: Evidence, points: FixedPoints, wanted: np.ndarray) -> np.ndarray:

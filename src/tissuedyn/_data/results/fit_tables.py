@@ -92,7 +92,7 @@ def stored_tables(fit: Fit, model: Dynamics, evidence: Evidence, *, tiles: bool)
             summary["status"] += "; tiles stand in for patients"
         tables[table_name(kind, "coefficients")] = coefficients
         tables[table_name(kind, "summary")] = summary
-    tables["summary"] = _with_death(tables["summary"], model, evidence)
+    tables["summary"] = with_death(tables["summary"], model, evidence)
     if evidence.death.timing is not None:
         tables["time_course"] = _time_course_table(evidence.death.timing, model.layout.modelled)
     return tables
@@ -116,7 +116,7 @@ def _time_course_table(timing: Timing, cell_types: Sequence[str]) -> pd.DataFram
     return pd.DataFrame(columns, text_index(cell_types))
 
 
-def _with_death(summary: pd.DataFrame, model: Dynamics, evidence: Evidence) -> pd.DataFrame:
+def with_death(summary: pd.DataFrame, model: Dynamics, evidence: Evidence) -> pd.DataFrame:
     """Add to a summary the doubling time, which needs no death, and after all else the columns about death."""
     division = (summary["n_dividing"] / summary["n_cells"]).to_numpy(float)
     with np.errstate(divide="ignore"):

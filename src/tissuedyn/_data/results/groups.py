@@ -9,7 +9,7 @@ import pandas as pd
 
 from tissuedyn._core.inference.classification import N_FOLDS
 from tissuedyn._core.inference.comparison import Stratum
-from tissuedyn._data.checks import known_names, listing
+from tissuedyn._data.checks import counted, known_names, listing
 from tissuedyn._data.read import columns
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store import inputs
@@ -57,8 +57,8 @@ class Design(NamedTuple):
             if len(members) < MIN_GROUP:
                 where = f" in {name!r}" if self.stratify else ""
                 raise ValueError(
-                    f"The group {group_name!r}{where} has {len(members)} patients, {listing(members)}, and needs at "
-                    f"least {MIN_GROUP}."
+                    f"The group {group_name!r}{where} has {counted(len(members), 'patient')}, "
+                    f"{listing(members)}, and needs at least {MIN_GROUP}."
                 )
         # A patient's cells without the label, such as a later biopsy, are not known to belong to their group.
         is_left_out = (group[patients.codes] >= 0) & ~labelled

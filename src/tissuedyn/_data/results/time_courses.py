@@ -44,7 +44,7 @@ def check_schedule(cohort: Cohort, time_key: str, patient_names: Sequence[str]) 
         found = f"the one time {distinct[0]:g}" if len(distinct) else "no time"
         raise ValueError(
             f"The fitted cells have {found} in obs[{time_key!r}], and it takes two to measure death. Add a later "
-            "sample, or leave out time_key."
+            "sample or fill in the column, or leave out time_key."
         )
     series, first, n_times = np.unique(schedule.series, return_index=True, return_counts=True)
     spans = (schedule.time[first + n_times - 1] - schedule.time[first])[n_times > 1]

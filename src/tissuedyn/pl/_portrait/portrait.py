@@ -35,7 +35,13 @@ def _bounds(plane: Plane, points: pd.DataFrame) -> np.ndarray:
 
 
 def draw(
-    ax: Axes, plane: Plane, points: pd.DataFrame, remarks: Sequence[str] = (), caveats: Sequence[Caveat] = ()
+    ax: Axes,
+    plane: Plane,
+    points: pd.DataFrame,
+    remarks: Sequence[str] = (),
+    caveats: Sequence[Caveat] = (),
+    *,
+    bands: bool = True,
 ) -> list[Artist]:
     """Draw a portrait with its own notes and the given ones, and return the entries of its legend."""
     source = plane.source
@@ -52,7 +58,7 @@ def draw(
         remarks.append(_speed_remark(plane))
     entries += mark_points(ax, shown, as_xy(plane.locate(shown)), as_xy(_bounds(plane, shown)))
 
-    if plane.has_data and plane.trusted.any():
+    if bands and plane.has_data and plane.trusted.any():
         entries += uncertainty.bands(ax, plane)
     if source.resamples is not None and plane.trusted.any():
         uncertainty.write_shares(ax, plane, shown[shown["supported"]])

@@ -71,5 +71,12 @@ def bands(ax: Axes, plane: Plane) -> list[Artist]:
             from_zero = ((upper + lower) / (upper - lower + 1e-300))[..., axis]
             from_zero = np.ma.masked_where(~plane.covered(grid, axis), from_zero)  # else it floods the portrait
             ax.contourf(grid[..., 0], grid[..., 1], from_zero, [-1, 1], colors=[color], alpha=0.16, zorder=1.5)
-        entries.append(Patch(color=color, alpha=0.2, linewidth=0, label=f"{name} interval"))
+        entries.append(
+            Patch(
+                color=color,
+                alpha=0.2,
+                linewidth=0,
+                label="Its interval" if one_type else f"{name} nullcline's interval",
+            )
+        )
     return entries
