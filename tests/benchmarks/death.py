@@ -199,7 +199,27 @@ def speed():
     show("Seconds, with the intervals:", rows, digits=2)
 
 
+def timed_speed():
+    cells = inputs.cohort()
+    td.tl.call_divisions(cells, "Ki67", cluster_key="cell_type")
+    cells.obs["day"] = cells.obs["image"].cat.codes % 3
+    times = {
+        "tl.fit": seconds(lambda: td.tl.fit(cells, progress=False)),
+        "with times": seconds(lambda: td.tl.fit(cells, time_key="day", time_per_step=0.25, progress=False)),
+        "tl.backtest": seconds(lambda: td.tl.backtest(cells, progress=False)),
+    }
+    show("Seconds for 860,000 cells of six types:", [times], digits=2)
+
+
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Division equals death|With over 10 types|.*encode")
-    for name in sys.argv[1:] or ["stages", "smaller_stages", "two_times", "predator_and_prey", "real", "speed"]:
+    for name in sys.argv[1:] or [
+        "stages",
+        "smaller_stages",
+        "two_times",
+        "predator_and_prey",
+        "real",
+        "speed",
+        "timed_speed",
+    ]:
         globals()[name]()

@@ -34,7 +34,7 @@ def saved(plot, *args, **options):
 
 def peer_times(cells, marker, types, degree):
     model = td.Model.from_adata(cells)
-    starts, function = _starts(dynamics_of(model), None), peers.velocity(model)
+    starts, function = _starts(dynamics_of(model)), peers.velocity(model)
     images = cells.uns["neighborhood"]["compositions"][types].to_numpy()
     return {
         "pandas": once(partial(peers.labels_without_bleed, cells[:, marker].copy())),
@@ -78,6 +78,7 @@ def calls(data, marker, types, degree):
             {"target": types[0], "n_permutations": N_REFITS // 2, "n_resamples": N_REFITS // 2, **groups, **QUIET},
             {"statsmodels": N_REFITS, "solve_ivp": 2 * N_REFITS},
         ),
+        (tl.backtest, {"time_key": "day", "time_per_step": 0.25, **QUIET}, {"statsmodels": 1, "solve_ivp": 22}),
         (tl.enriched_rates, {"target": types[0], "neighbor": types[1], **groups}, {"one pass": 1}),
         (tl.predict_group, {"n_repeats": 1, **groups, **QUIET}, {"statsmodels": 5}),
         (tl.patient_table, {"columns": ["response"]}, {"root": 1, "solve_ivp": 65}),
@@ -119,6 +120,7 @@ def functions(cases=CASES):
         make, marker, degree = CASES[case]
         cells = make()
         types = cells.obs["cell_type"].cat.categories.tolist()
+        cells.obs["day"] = cells.obs["image"].cat.codes % 3
         td.tl.fit(cells, types, patient_key="patient", degree=degree)
         beside = peer_times(cells, marker, types, degree)
         containers = {case: cells}

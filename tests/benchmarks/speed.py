@@ -115,7 +115,7 @@ def ode():
         def error(counts, exact=exact):
             return np.abs(np.log1p(counts) - np.log1p(exact)).max()
 
-        run = partial(td.sim.ode, model, n_steps=1_000, initial=initial)
+        run = partial(td.sim.ode, model, n_steps=1_000, initial=initial, intervals=False)
         ours = error(run().X.reshape(1_000, len(times), -1)[:30])
         rivals = {}
         for method in ("RK45", "LSODA"):
@@ -130,6 +130,8 @@ def ode():
         for saved, every in (("every step", 1), ("the ends", 1_000)):
             mine = seconds(partial(run, save_every=every))
             rows += [row(f"{name}, saving {saved}, error {ours:.0e}", mine, *rival) for rival in rivals.items()]
+    with_intervals = seconds(partial(run, save_every=1_000, intervals=True), 1)
+    rows.append(row(f"{name}, the ends with intervals", with_intervals, "65 x the faster", 65 * min(rivals.values())))
     show("1,000 starts for 1,000 steps, at equal or better accuracy:", rows)
 
 
