@@ -9,6 +9,7 @@ from tissuedyn._analyses.interactions.result import Interactions
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, table
 from tissuedyn._data.results import palettes
+from tissuedyn._model.death_caveats import NEEDS_NO_DEATH
 from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.notes import notes
@@ -71,7 +72,7 @@ def interactions(
             remarks.append(wording.radius_remark(result.params["radii"]))
         if result.params.get("adjust"):
             remarks.append(f"Adjusted for {', '.join(result.params['adjust'])}.")
-        notes(ax, [*remarks, wording.advice(result)], caveats=[*result.fading, *result.caveats])
+        notes(ax, [*remarks, wording.advice(result)], caveats=[*result.fading, *result.caveats, NEEDS_NO_DEATH])
     return ax
 
 
