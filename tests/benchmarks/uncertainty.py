@@ -46,7 +46,7 @@ def coverage(n_cohorts=200):
     rng, rows, limits = np.random.default_rng(0), [], []
     for differ_in in ("marker", "turnover"):
         limit = td.Model.from_adata(differing(4_000, differ_in, rng))
-        point = limit.fixed_points().query("stability == 'stable' and supported")[["A", "B"]].to_numpy()[0]
+        point = limit.fixed_points().query("stability == 'stable' and A > 0 and B > 0")[["A", "B"]].to_numpy()[0]
         bias = np.abs(limit.division(TYPICAL) / HELP.division(TYPICAL) - 1).max()
         limits.append(
             {

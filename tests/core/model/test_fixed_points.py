@@ -185,6 +185,9 @@ def test_a_point_between_two_flat_slopes_is_found():
 def test_a_point_past_the_search_is_found_if_the_flow_rests_there():
     model = td.Model.from_functions(["A"], lambda n: 0.04 / (1 + n / 5_000), 0.02)
     np.testing.assert_allclose(model.fixed_points()["A"], [0, 5_000])
+    intercept = np.log(0.02 / 0.98) + 0.3 * np.log2(5_001)
+    model = td.Model.polynomial(["A"], [[intercept, -0.3]], death=0.02, degree=1, transform="log")
+    np.testing.assert_allclose(model.fixed_points()["A"], [0, 5_000])
 
 
 @pytest.mark.parametrize(("n_types", "seed"), [(2, 0), (2, 1), (3, 2), (3, 3), (4, 4)])

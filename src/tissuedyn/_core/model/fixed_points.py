@@ -12,7 +12,7 @@ import numpy as np
 from tissuedyn._core.base.grouping import at_most
 from tissuedyn._core.base.scales import log_counts, raw_counts, spread_points
 from tissuedyn._core.model.dynamics import ZERO_RATE, Dynamics
-from tissuedyn._core.model.integration import integrate
+from tissuedyn._core.model.integration import MAX_DENSITY, integrate
 from tissuedyn._core.model.rates import Polynomial
 from tissuedyn._core.model.roots import NARROW_MOVE, growth_and_slopes, solve
 
@@ -82,10 +82,12 @@ def find(model: Dynamics, typical: np.ndarray | None = None) -> FixedPoints:
     """Search the interior and the faces up to the model's limits, helped by compositions seen in the data."""
     starts = _starts(model)
     points = _with_roots(model, None, solve(model, starts))
-    # A default fit of two types is smooth and rests within its limits, where the starts lie close together.
+    # With two types the starts lie close together, and are enough for a polynomial of logs.
     is_smooth = isinstance(model.division, Polynomial) and model.division.basis.log
-    if not (is_smooth and model.rule == "outside" and len(model.free) <= 2):
+    if not is_smooth or len(model.free) > 2:
         points = _with_resting_places(model, points, _flows(model, starts, typical))
+    elif model.rule != "outside":  # which holds every forecast within the limits
+        points = _with_roots(model, points, _far_attractors(model))
     # One cell is the smallest push there is, so a stable point on a face does not hold against a nearer rival.
     rivals = points.counts[points.stability != "stable"]
     for i in np.flatnonzero((points.stability == "stable") & (points.counts == 0).any(axis=1)):
@@ -108,6 +110,18 @@ def _starts(model: Dynamics) -> np.ndarray:
         logs[:, face] = spread[len(face)] * top[face]
         starts.append(raw_counts(logs))
     return np.vstack(starts)
+
+
+def _far_attractors(model: Dynamics) -> np.ndarray:
+    """Find the roots past the limits that are stable, or on an axis stable along it."""
+    wide = replace(model, limits=np.full(len(model.limits), MAX_DENSITY))
+    roots = solve(wide, _starts(wide))
+    far = roots[(roots > model.limits[model.free]).any(axis=1)]
+    if not len(far):
+        return far
+    is_on_axis = (far > 0).sum(axis=1) == 1
+    shrinks_above = (far * model.growth(far * (1 + _SAME_POINT))).sum(axis=1) < 0
+    return far[(classify(model, far).stability == "stable") | (is_on_axis & shrinks_above)]
 
 
 def _flows(model: Dynamics, starts: np.ndarray, typical: np.ndarray | None) -> np.ndarray:
