@@ -10,7 +10,7 @@ from tissuedyn._core.model.coverage import NEAR, Coverage
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._core.model.fixed_points import FixedPoints
-from tissuedyn._core.model.resamples import half_samples
+from tissuedyn._core.model.resamples import N_HALVES, half_samples
 from tissuedyn._core.model.verdict import DOUBTS
 
 SAME_POINT = 2.0
@@ -137,15 +137,19 @@ def has_death_range(model: Dynamics) -> bool:
 def point_bounds(model: Dynamics, evidence: Evidence | None, points: FixedPoints) -> np.ndarray:
     """Bound each point over the plausible models: lower and upper, by points, by types.
 
-    The data do not place a point that many of them lack, nor any if some type's rate or death is unknown. Its bounds
-    are then those of the search.
+    The data do not place a point that many of them lack, one outside the data that is not stable, nor any if some
+    type's rate or death is unknown. Its bounds are then those of the search.
     """
     if evidence is None:
         return np.array([points.counts] * 2)
     anywhere = np.array([np.zeros_like(points.counts), np.maximum(model.limits[model.free], points.counts)])
     bounds = np.where(points.counts > 0, anywhere, 0)
     if (evidence.has_effect & ~plausible.is_unbounded(model, evidence))[model.free].all():
-        found = tracking.track(plausible.plausible_models(model, evidence), points, SAME_POINT)
+        wanted = (points.stability == "stable") | lie_in_data(
+            model, evidence, points, np.ones(len(points.counts), bool)
+        )
+        found = np.full((N_HALVES, *points.counts.shape), np.nan)
+        found[:, wanted] = tracking.track(plausible.plausible_models(model, evidence), points, SAME_POINT, wanted)
         is_placed = np.mean(~np.isnan(found[..., 0]), axis=0) >= _PLACED
         with_own = np.vstack((found, points.counts[None]))[:, is_placed]
         bounds[:, is_placed] = np.nanmin(with_own, axis=0), np.nanmax(with_own, axis=0)

@@ -35,8 +35,9 @@ def track(model: Dynamics, points: FixedPoints, within: float, wanted: np.ndarra
         rows = np.flatnonzero(distance <= within)
         if not len(rows):
             return
-        to_all = np.linalg.norm(log_counts(roots[rows, None]) - logs, axis=2)
-        is_nearest = distance[rows] <= np.where(alike[point[rows]], to_all, np.inf).min(axis=1) + 1e-12
+        row, rival = np.nonzero(alike[point[rows]])
+        to_rival = np.linalg.norm(log_counts(roots[rows[row]]) - logs[rival], axis=1)
+        is_nearest = np.bincount(row, to_rival + 1e-12 < distance[rows[row]]) == 0
         is_same = classify(model, roots[rows], member[rows // len(offsets)]).stability == stability[point[rows]]
         matches = rows[is_nearest & is_same]
         nearest_last = matches[np.argsort(-distance[matches])]
