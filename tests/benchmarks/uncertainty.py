@@ -128,6 +128,8 @@ def faulty_cohort(fault, rng):
         return grow(
             100, rng, initial=np.exp2(rng.uniform([1, 0.5], [3.2, 2.5], (200, 2))) - 1, n_steps=1, size=1_000
         ), {"death": 0.03}
+    if fault == "none":
+        return grow(100, rng, n_steps=200), {}
     cells = grow(100, rng)
     patient = cells.obs["patient"].cat.codes.to_numpy()
     mean = np.log2(1 + cells.obsm["neighborhood"]["A"]).groupby(patient).transform("mean").to_numpy()
@@ -136,7 +138,7 @@ def faulty_cohort(fault, rng):
         rates = HELP.division(cells.obsm["neighborhood"])[np.arange(cells.n_obs), cells.obs["cell_type"].cat.codes]
         cells.obs["dividing"] = rng.random(cells.n_obs) < rates * np.exp(between)
         return cells, {"random_intercepts": False}
-    if fault != "none":
+    if fault != "35 steps from a random start":
         logit = BASE + rng.normal(0, 0.5, 100)[patient]
         if fault == "effect only between patients":
             logit += between
@@ -147,6 +149,7 @@ def faulty_cohort(fault, rng):
 def diagnose(n_cohorts=40):
     expected = {
         "none": "none",
+        "35 steps from a random start": "Survive other death?",
         "no effect": "Predicts new patients?",
         "effect only between patients": "Predicts new patients?",
         "pooled, with an effect between patients too": "Within = between images?",
