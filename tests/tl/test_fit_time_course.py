@@ -133,7 +133,7 @@ def test_growth_just_past_division_is_no_death():
         (lambda day: np.nan, {}, "have no time"),
         (lambda day: f"day {day}", {}, "'day 0', 'day 5'.*plain numbers"),
         (lambda day: "120 h" if day else "0", {}, "'120 h'.*one unit"),
-        (lambda day: pd.Timestamp("2020-01-01") + pd.Timedelta(days=day), {}, "holds dates"),
+        (lambda day: pd.Timestamp(2020, 1, 1 + day), {}, "holds dates"),
         (lambda day: day, {"time_per_step": None}, "do not show how long a step is"),
         (lambda day: day, {"time_per_step": 0}, "time_per_step must be"),
         (lambda day: day, {"time_per_step": 12, "cell_types": ["B"]}, "more than all of their cells"),
