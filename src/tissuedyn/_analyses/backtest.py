@@ -60,8 +60,9 @@ def _scores(found: core.Forecasts) -> pd.DataFrame:
     n_series = len(own)
     scores = {"n_samples": len(found.time), "error": own.mean(axis=0)}
     for name in BASELINES:
-        gain = errors(name) - own
-        scores[f"{name}_error"] = errors(name).mean(axis=0)
+        baseline = errors(name)
+        gain = baseline - own
+        scores[f"{name}_error"] = baseline.mean(axis=0)
         scores[f"{name}_pvalue"] = np.nan
         if n_series >= FEWEST_TO_COMPARE:
             t = gain.mean(axis=0) / (gain.std(axis=0, ddof=1) / np.sqrt(n_series) + 1e-300)

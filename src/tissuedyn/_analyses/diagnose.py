@@ -101,10 +101,9 @@ def _at_rest(stored: StoredFit, cell_type: int) -> _Answer:
         return _Answer(None, "rest is not assumed")
     if refutation.is_carried_away(model, evidence)[cell_type]:
         return _Answer(False, f"{evidence.death.carried_away[cell_type]:.0%} of images are carried away")
-    own = model.layout.populations_of(cell_type)
-    factor = plausible.assumed_factors(model, evidence)[own].max()
     if evidence.tiles:
         return _Answer(None, "too few patients")
+    factor = plausible.assumed_factors(model, evidence)[model.layout.populations_of(cell_type)].max()
     return _Answer(factor <= _NEAR_REST or None, f"death known within a factor of {factor:.2g}")
 
 

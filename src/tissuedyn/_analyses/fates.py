@@ -44,11 +44,11 @@ def follow(model: Model, initial: np.ndarray, names: Sequence[str]) -> tuple[pd.
 
 def _always_end_at(model: Model, initial: np.ndarray, points: FixedPoints, point: np.ndarray) -> np.ndarray:
     """Tell which starts end nearer to their `point` than to any other stable one, in every plausible model."""
-    models = plausible_models(model)
-    assert models is not None
     rivals = (points.stability == "stable") & (np.arange(len(points.counts)) != point[:, None])
     if not rivals.any():
         return np.ones(len(initial), bool)
+    models = plausible_models(model)
+    assert models is not None
     times = np.array([0, _LONG_RUN * fixed_points.time_unit(dynamics_of(model))])
     ends = log_counts(band(models, initial, times)[:, :, -1, : initial.shape[1]])
     distance = np.linalg.norm(ends[:, :, None] - log_counts(points.counts), axis=3)  # bounds by starts by points

@@ -7,7 +7,7 @@ from tissuedyn._core.model.death import ASSUMED, GIVEN, MARKER, TIME_COURSE
 from tissuedyn._core.model.death_evidence import Timing
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
-from tissuedyn._core.model.support import is_out_of_balance
+from tissuedyn._core.model.support import assumes_rest, is_out_of_balance
 from tissuedyn._data.checks import counted
 from tissuedyn._model.wording import Caveat, listed
 
@@ -98,7 +98,7 @@ def _time_course_caveats(model: Dynamics, timing: Timing, cell_types: list[int])
     """Say what a time course could not measure of some types, what it left out, and how long a step is."""
     layout = model.layout
     measured = [i for i in cell_types if model.death.timed[layout.populations_of(i)].any()]
-    unmeasured = [i for i in cell_types if model.death.assumed[layout.populations_of(i)].any()]
+    unmeasured = [i for i in cell_types if assumes_rest(model, i)]
 
     def named(types: list[int]) -> str:
         return listed([layout.modelled[i] for i in types], len(cell_types))

@@ -90,6 +90,13 @@ def _nests(inner: np.ndarray, outer: np.ndarray) -> bool:
     return bool((outer_of[inner] == outer).all())
 
 
+def patients_of_images(image: np.ndarray, patient: np.ndarray, n_images: int) -> tuple[np.ndarray, np.ndarray]:
+    """Give each image the patient of one of its cells, and list the images that hold several patients."""
+    image_patient = np.zeros(n_images, np.int64)
+    image_patient[image] = patient
+    return image_patient, np.unique(image[image_patient[image] != patient])
+
+
 def split_images(image: np.ndarray, patient: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Give each cell the part of its image that is its patient's, and each part its image and its patient."""
     n_patients = int(patient.max()) + 1

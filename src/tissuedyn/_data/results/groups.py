@@ -11,6 +11,7 @@ from tissuedyn._core.inference.classification import N_FOLDS
 from tissuedyn._core.inference.comparison import Stratum
 from tissuedyn._data.checks import counted, known_names, listing
 from tissuedyn._data.read import columns
+from tissuedyn._data.read.patients import patients_of_images
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store import inputs
 from tissuedyn._data.store.inputs import Input
@@ -94,10 +95,7 @@ def patient_compositions(fit: StoredFit, cells: np.ndarray) -> tuple[np.ndarray,
     Returns the densities of all counted types, NaN for a patient with no such image, and the number of images.
     """
     neighborhoods, patients = fit.neighborhoods, fit.patients
-    image = neighborhoods.image
-    image_patient = np.zeros(len(neighborhoods.images), int)
-    image_patient[image] = patients.codes
-    shared = np.unique(image[image_patient[image] != patients.codes])
+    image_patient, shared = patients_of_images(neighborhoods.image, patients.codes, len(neighborhoods.images))
     if len(shared):
         raise ValueError(
             f"The images {listing(neighborhoods.images.index[shared])} hold several patients, so a patient's area "

@@ -12,6 +12,7 @@ from tissuedyn._core.model.death_evidence import Timing
 from tissuedyn._core.space.neighborhoods import discs_per_tissue
 from tissuedyn._data import checks
 from tissuedyn._data.read import columns, times
+from tissuedyn._data.read.patients import patients_of_images
 from tissuedyn._data.results.neighborhoods import Neighborhoods
 
 _OTHER_UNIT = 6.5  # the jump between patients' spans of time that suggests it; a week has seven days
@@ -23,9 +24,7 @@ def read(
     """Read each image's time and patient."""
     image, names = neighborhoods.image, neighborhoods.image_names
     time = times.by_image(neighborhoods.adata, time_key, image, names)
-    patient = np.zeros(len(names), np.int64)
-    patient[image] = patients.codes
-    shared = np.unique(image[patient[image] != patients.codes])
+    patient, shared = patients_of_images(image, patients.codes, len(names))
     if len(shared):
         raise ValueError(
             f"The images {checks.listing([names[i] for i in shared], 10)} hold several patients, so a patient's "
