@@ -25,6 +25,9 @@ ANALYSES = {
     "interactions": partial(td.tl.interactions, patient_key="patient"),
     "outliers": partial(td.tl.outliers, n_sd=3),
     "patient_table": partial(td.tl.patient_table, columns=["response"], n_steps=20),
+    "perturb": partial(
+        td.tl.perturb, changes={"anti-$x$/y": td.sim.Intervention(FIRST, add=1)}, target=SECOND, n_steps=20
+    ),
     "predict_group": partial(td.tl.predict_group, groupby="response", n_repeats=1),
     "sensitivity": partial(td.tl.sensitivity, radius=[60], threshold=[1]),
 }

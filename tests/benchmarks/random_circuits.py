@@ -1,4 +1,4 @@
-"""Random circuits of two types, and synthetic cohorts grown from them at one time or at two."""
+"""Random circuits of two or three types, and synthetic cohorts grown from them at one time or at two."""
 
 import anndata as ad
 import numpy as np
@@ -38,6 +38,15 @@ def drawn(seed):
     rng = np.random.default_rng(seed)
     kind = KINDS[seed % len(KINDS)]
     return kind, circuit(kind, rng), rng
+
+
+def three_types(rng):
+    """Draw a circuit with one attractor, in which each type holds itself back and helps or hinders each other."""
+    death, point = rng.uniform(0.015, 0.03), rng.uniform(3.5, 5.5, 3)
+    slopes = np.where(np.eye(3), -rng.uniform(0.4, 0.9, 3), rng.uniform(-0.25, 0.25, (3, 3)))
+    coefficients = np.column_stack((logit(death) - slopes @ point, slopes))
+    options = {"death": death, "degree": 1, "transform": "log", "max_division": 0.25}
+    return coefficients, lambda own: td.Model.polynomial([*TYPES, "C"], own, **options)
 
 
 def starts(n_images, rng):

@@ -19,6 +19,7 @@ NEW = {
     "backtest": lambda adata: td.tl.backtest(with_days(adata), time_key="day", time_per_step=1),
     "call_states": lambda adata: td.tl.call_states(adata, "PD1", "T/NK", cluster_key="cell_type", cutoff=1),
     "interactions": lambda adata: td.tl.interactions(adata, patient_key="patient"),
+    "perturb": lambda adata: td.tl.perturb(adata, {"drug": lambda m: m.scale("Tumor", death=2)}, target="Tumor"),
 }
 """What format 1 did not store."""
 VERDICTS = {"supported", "reason", "status", "answer", "figure"}  # which follow the present rule
@@ -151,7 +152,7 @@ def test_every_table_is_read_and_nothing_is_rewritten(frozen, name):
     if name in NEW:
         NEW[name](frozen)
     assert len(getattr(td.get, name)(frozen))
-    assert frozen.uns["osdr"]["format_version"] == (2 if name == "backtest" else 1)
+    assert frozen.uns["osdr"]["format_version"] == (2 if name in ("backtest", "perturb") else 1)
 
 
 def test_no_lineage_is_not_stale(frozen):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tissuedyn._analyses.forecasts import forecast_tables
 from tissuedyn._analyses.tables import every_combination
 from tissuedyn._core.base.grouping import at_most
 from tissuedyn._core.base.scales import raw_counts
@@ -13,11 +14,10 @@ from tissuedyn._core.inference import resampling
 from tissuedyn._core.inference.forecasts import MeanForecast, forecast_names
 from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.plausible import with_deaths_spread
+from tissuedyn._core.model.plausible import death_changes
 from tissuedyn._core.model.support import find_points
 from tissuedyn._data import checks
 from tissuedyn._data.results.fit_tables import coefficient_tables, table_name
-from tissuedyn._data.results.leaving import SHARE_IN_DATA
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.names import frame
 
@@ -52,8 +52,7 @@ def bootstrap(
             f"{refits.n_failed} of {n_resamples} resamples had too few events for some rate, or diverged. That rate "
             "is constant in them, and they count as lacking the fixed points."
         )
-    members = with_deaths_spread(refits.models, model, stored.evidence)
-    models = Dynamics.stack(members)
+    models = Dynamics.stack(refits.models).with_death_moved(death_changes(model, stored.evidence, n_resamples))
 
     def with_interval(rows: pd.DataFrame, estimate: np.ndarray, draws: np.ndarray) -> pd.DataFrame:
         lower, upper = resampling.interval_around(estimate.ravel(), draws.reshape(n_resamples, -1), level, n_effective)
@@ -79,11 +78,10 @@ def bootstrap(
     )
 
     forecast = MeanForecast(at_most(stored.compositions(types), _MAX_STARTS), times)
-    rows = every_combination(time=times, cell_type=forecast_names(model))
-    forecasts = raw_counts(forecast(members, n_jobs, progress))
-    result["forecast"] = with_interval(rows, raw_counts(forecast([model])), forecasts)
-    shares = forecast.share_in_data(Coverage.of(model, stored.evidence))
-    result["forecast"][SHARE_IN_DATA] = shares.repeat(len(forecast_names(model)))
+    followed = forecast.follow(model, Coverage.of(model, stored.evidence))
+    draws = raw_counts(forecast(models, n_jobs, progress))
+    bounds = resampling.interval_around(raw_counts(followed.mean), draws, level, n_effective)
+    result |= forecast_tables(followed, bounds, times, forecast_names(model))
 
     params = {"n_resamples": n_resamples, "n_failed": refits.n_failed, "unit": unit, "n_units": n_units, "level": level}
     return {"params": {**params, "n_effective": n_effective}, **result, "dynamics": models.entry()}

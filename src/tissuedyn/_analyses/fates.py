@@ -6,19 +6,14 @@ import numpy as np
 import pandas as pd
 
 from tissuedyn._core.base.scales import log_counts, raw_counts
-from tissuedyn._core.inference.bands import band, holding
+from tissuedyn._core.inference.bands import band
 from tissuedyn._core.model import basins, fixed_points, leaving
 from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.fixed_points import FixedPoints
-from tissuedyn._core.model.integration import integrate
-from tissuedyn._data import checks
-from tissuedyn._data.read.columns import per_patient
 from tissuedyn._data.results.fixed_points import UNSETTLED, point_names, read_points
-from tissuedyn._data.results.groups import patient_compositions
-from tissuedyn._data.results.leaving import IN_DATA
 from tissuedyn._data.results.stored_fit import StoredFit
-from tissuedyn._data.store.names import escape, frame, text_index
-from tissuedyn._model.model import Model, model_of
+from tissuedyn._data.store.names import text_index
+from tissuedyn._model.model import Model
 from tissuedyn._model.parts import dynamics_of, plausible_models, stored_fixed_points
 
 _LONG_RUN = 2_000  # steps
@@ -72,50 +67,3 @@ def points_along(model: Model, cell_type: str, densities: Sequence[float]) -> pd
     """Tabulate the fixed points with a type held at each of some densities."""
     tables = [stored_fixed_points(model.hold({cell_type: value})).assign(value=float(value)) for value in densities]
     return pd.concat(tables, ignore_index=True)
-
-
-def patient_table(stored: StoredFit, columns: list[str], n_steps: int) -> tuple[pd.DataFrame, int]:
-    """Compute the table of ``tl.patient_table``, and the number of patients that it leaves out."""
-    densities, n_images = patient_compositions(stored, stored.mask)
-    in_fitted_image = np.isin(stored.neighborhoods.image, stored.images)
-    patients = stored.patients._replace(codes=np.where(in_fitted_image, stored.patients.codes, -1))
-    clinical = [per_patient(stored.adata, name, patients) for name in columns]
-    is_fitted = n_images > 0
-    kept = np.logical_and.reduce([is_fitted, *(values.notna().to_numpy() for values in clinical)])
-    if not kept.any():
-        raise ValueError(f"No patient has a value in all of {columns}. Ask for fewer columns.")
-
-    model = model_of(stored)
-    counted = stored.neighborhoods.layout.types
-    initial = densities[np.ix_(kept, [counted.index(name) for name in model.cell_types])]
-    table = _forecast_table(model, initial, np.array(stored.patients.names, object)[kept].tolist(), n_steps)
-    coverage = Coverage.of(stored.dynamics, stored.evidence)
-    table[IN_DATA] = leaving.from_starts(coverage, initial, np.array([0, n_steps]))[:, -1]
-    table.insert(0, "n_images", n_images[kept])
-    for values in clinical:
-        name = escape(values.name)
-        if name in table.columns:
-            raise ValueError(f"The table has a column {name!r} of its own. Rename obs[{name!r}].")
-        own = values[kept].infer_objects()
-        table[name] = (own.cat.remove_unused_categories() if isinstance(own.dtype, pd.CategoricalDtype) else own).array
-
-    n_left_out = int(is_fitted.sum() - kept.sum())
-    if n_left_out:
-        checks.warn(f"{n_left_out} patients lack a value in {columns} and are left out.")
-    return table, n_left_out
-
-
-def _forecast_table(model: Model, initial: np.ndarray, patients: list[str], n_steps: int) -> pd.DataFrame:
-    """Tabulate each start's densities, their forecast change, and its attractor."""
-    dynamics = dynamics_of(model)
-    _, fates = follow(model, initial, patients)
-    times = np.array([0, n_steps])
-    final = integrate(dynamics, initial, times).counts[:, -1]
-    states = dynamics.populations(initial)[:, dynamics.layout.stateful]
-    models = plausible_models(model)
-    assert models is not None
-    bounds = holding(band(models, initial, times)[:, :, -1, : initial.shape[1]], final)
-    numbers = np.hstack((initial, states, *(log_counts(end) - log_counts(initial) for end in (final, *bounds))))
-    names = [f"{name}_density" for name in (*model.cell_types, *model.states)]
-    names += [f"{name}_change{end}" for end in ("", "_lower", "_upper") for name in model.cell_types]
-    return frame(numbers, names, fates.index).join(fates[["attractor", "supported", "certain"]])

@@ -6,7 +6,7 @@ import pandas as pd
 from tissuedyn._analyses.tables import Tables, by_stratum, report_failed_refits
 from tissuedyn._core.inference import resampling
 from tissuedyn._core.inference.classification import PREDICTORS, heldout_auc, heldout_scores, stratified_folds
-from tissuedyn._core.inference.comparison import Stratum
+from tissuedyn._core.inference.strata import Stratum
 from tissuedyn._data.results.groups import Design, patient_compositions
 from tissuedyn._data.results.stored_fit import StoredFit
 
@@ -28,7 +28,7 @@ def predict_group(
     for stratum in design.strata:
         is_second = stratum.group[stratum.group >= 0] == 1
         folds = np.array([stratified_folds(is_second, rng) for _ in range(n_repeats)])
-        compositions, _ = patient_compositions(stored, stratum.cohort.fitted)
+        compositions, _ = patient_compositions(stored, stratum.cohort.fitted, stored.patients)
         compositions = compositions[: len(stratum.group)]
         scores, n_failed = heldout_scores(stratum, stored.settings, compositions, folds, n_jobs, progress)
         report_failed_refits(n_failed)

@@ -34,12 +34,13 @@ def well_mixed(
 ) -> AnnData:
     """Compute the result of ``sim.ode``."""
     model = starts.dynamics
-    layout, n_types = model.layout, len(model.cell_types)
+    layout = model.layout
     times = simulations.saved_times(n_steps, save_every, len(starts.names), len(layout.populations))
 
     def check_rates(counts: np.ndarray) -> None:
         if not is_fitted(starts.model):  # a fit's rates are valid in an ODE even where their sum passes one
-            model.check_rates(model.populations(counts.reshape(-1, n_types)), model.outputs(layout.n_modelled))
+            rows = counts.reshape(-1, counts.shape[-1])
+            model.check_rates(model.populations(rows), model.outputs(layout.n_modelled))
 
     check_rates(starts.densities)
     checked = _checked_times(starts, times, changes, len(starts.names))
@@ -52,10 +53,10 @@ def well_mixed(
 
     densities = with_states(model, totals)
     if np.isfinite(stopped).any():
-        _report_runaways(model, totals, stopped)
+        _report_runaways(model, densities[..., : len(model.free)], stopped)
         densities[times >= stopped[:, None]] = np.nan
     bounds = _bounds(starts, densities, times, changes, n_jobs) if intervals else None
-    provenance = starts.provenance("sim.ode", n_steps=n_steps, interventions=_described(changes, model))
+    provenance = starts.provenance("sim.ode", n_steps=n_steps, interventions=_described(changes))
     return simulations.compositions(model, densities, bounds, in_data, times, starts.names, provenance)
 
 
@@ -89,8 +90,8 @@ def _report_runaways(model: Dynamics, totals: np.ndarray, stopped: np.ndarray) -
     )
 
 
-def _described(changes: list[Change], model: Dynamics) -> list[dict[str, Any]]:
-    return [change._asdict() | {"cell_type": model.layout.types[change.cell_type]} for change in changes]
+def _described(changes: list[Change]) -> list[dict[str, Any]]:
+    return [change._asdict() for change in changes]
 
 
 class Plan(NamedTuple):
@@ -164,7 +165,7 @@ class Plan(NamedTuple):
         )
         settings = {
             "n_steps": self.n_steps,
-            "interventions": _described(self.changes, model),
+            "interventions": _described(self.changes),
             "size": getattr(self.size, "wkt", self.size),
             "n_replicates": n_replicates,
             "motility": dict(zip(model.layout.types, motility, strict=True)),

@@ -96,6 +96,7 @@ class Starts:
         made_from = {
             "model": source_of(self.model),
             "held": self.model.held,
+            "edits": [str(edit) for edit in self.dynamics.edits],
             "radius": self.radius,
             "neighborhoods": counted.lineage.id if counted else None,
         }

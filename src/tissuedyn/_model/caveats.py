@@ -24,16 +24,18 @@ def caveats_of(model: "Model", about: Iterable[str] | None = None, *, uses_death
     """List a model's caveats, the alerts first.
 
     The alerts are those `about` some types or states, by default all that change. With `uses_death` false the result
-    is one of division alone, and says so. A written model has none.
+    is one of division alone, and says so. A written model has none but its edits.
     """
     layout, evidence = model._dynamics.layout, model._evidence
+    edits = ", ".join(map(str, model._dynamics.edits))
+    edited = [Caveat(f"Edited: {edits}.", edits)] if edits else []
     if evidence is None:
-        return []
+        return edited
     types = set(model.cell_types if about is None else map(layout.type_name, about))
     indices = [i for i, name in enumerate(layout.modelled) if name in types]
     caveats = _weak_types(model, evidence, indices) + label_caveats(evidence.label_faults)
     caveats += death_caveats(model._dynamics, evidence, indices) if uses_death else [NEEDS_NO_DEATH]
-    return sorted(caveats + _how_fitted(model, evidence), key=lambda caveat: not caveat.is_alert)
+    return sorted(edited + caveats + _how_fitted(model, evidence), key=lambda caveat: not caveat.is_alert)
 
 
 def state_caveats(model: "Model", cell_type: str) -> list[Caveat]:

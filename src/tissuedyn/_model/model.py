@@ -21,7 +21,7 @@ from tissuedyn._data.store.lineage import Lineage
 from tissuedyn._model import display, effects, files, written
 from tissuedyn._model.caveats import caveats_of, with_caveats
 from tissuedyn._model.death import DeathRates
-from tissuedyn._model.parts import stored_fixed_points
+from tissuedyn._model.parts import edited, stored_fixed_points
 
 RateFunction = Callable[[np.ndarray], ArrayLike]
 
@@ -64,6 +64,8 @@ class Model:
             parts.append(f"states={list(self.states)}")
         if self.held:
             parts.append(f"held={self.held}")
+        if self._dynamics.edits:
+            parts.append(f"edits={[str(edit) for edit in self._dynamics.edits]}")
         return f"Model({', '.join(parts)})"
 
     def _repr_html_(self) -> str:
@@ -202,6 +204,60 @@ class Model:
         if not len(dynamics.free):
             raise ValueError("Every type would be held. Leave at least one free to change.")
         return replace(self, _dynamics=dynamics)
+
+    def block(self, neighbor: str, *, on: str) -> "Model":
+        """Block one neighbour's effect on one type: its cells behave as if none of that neighbour were around.
+
+        That holds for the type's division, its death and its choice of state. The neighbours still take up room. A
+        cell counts itself, so a type that is blocked from itself behaves as a lone cell of it does.
+
+        The new model keeps this one's evidence and caveats. It is in the data only where cells of `on` were also
+        seen without the neighbour.
+
+        Parameters
+        ----------
+        neighbor
+            A type, state or covariate.
+        on
+            A type that changes, or one of its states.
+
+        Returns
+        -------
+        A new model.
+
+        Examples
+        --------
+        >>> td.datasets.circuit("exclusion").block("A", on="B")
+        Model(['A', 'B'], edits=['A → B blocked'])
+        """
+        layout = self._dynamics.layout
+        (neighbor,) = checks.known_names([neighbor], layout.types + layout.state_names, "model's types and states")
+        return edited(self, on, neighbor=neighbor)
+
+    def scale(self, cell_type: str, *, division: float = 1, death: float = 1) -> "Model":
+        """Multiply a type's division or death, in every neighbourhood.
+
+        An assumed death does not follow a change in division. The new model keeps this one's evidence and caveats.
+
+        Parameters
+        ----------
+        cell_type
+            A type that changes, or one of its states.
+        division, death
+            The factors.
+
+        Returns
+        -------
+        A new model.
+
+        Examples
+        --------
+        >>> td.datasets.circuit("coexistence").scale("A", death=2).death["A"]
+        0.04
+        """
+        return edited(
+            self, cell_type, division=checks.number(division, "division"), death=checks.number(death, "death")
+        )
 
     def fixed_points(self) -> pd.DataFrame:
         """Find the compositions at which nothing changes, in the interior and wherever some types are absent.

@@ -1,7 +1,8 @@
 """What the package's own code needs of a model, beyond what its users do."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from tissuedyn._core.base.layout import Layout
 from tissuedyn._core.model import fixed_points, plausible, support
 from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.dynamics import Dynamics
+from tissuedyn._core.model.edits import Edit
 from tissuedyn._core.model.verdict import RateTest, Verdict
 from tissuedyn._data import checks
 from tissuedyn._data.results.fixed_points import fixed_point_table
@@ -23,6 +25,17 @@ def refuse_keys(key: str, table_key: str | None) -> None:
     checks.refuse_given(
         "a Model is one fit already", "pass the data", key=key != "osdr", table_key=table_key is not None
     )
+
+
+def edited(model: "Model", on: str, **change: Any) -> "Model":
+    """Edit the rates of a type that changes, or of one of its states, and pass the evidence on."""
+    dynamics, evidence = model._dynamics, model._evidence
+    states = [name for name in model.states if dynamics.layout.type_name(name) in model.cell_types]
+    (on,) = checks.known_names([on], [*model.cell_types, *states], "types and states that the model lets change")
+    new = dynamics.edited(Edit(on, **change))
+    if (new.death.means > 1).any():
+        raise ValueError(f"The death of {on!r} would pass 1, though it is a chance per step. Use a smaller factor.")
+    return replace(model, _dynamics=new, _evidence=evidence and replace(evidence, unedited=evidence.fitted(dynamics)))
 
 
 def dynamics_of(model: "Model") -> Dynamics:
@@ -54,6 +67,13 @@ def is_trusted(model: "Model") -> bool | None:
 def plausible_models(model: "Model") -> Dynamics | None:
     """Stack the models that the data cannot tell from a fitted one; None for a written one."""
     return None if model._evidence is None else plausible.plausible_models(model._dynamics, model._evidence)
+
+
+def members_of(model: "Model") -> list["Model"]:
+    """Give a fitted model's plausible models one by one, without evidence."""
+    stack = plausible_models(model)
+    assert stack is not None
+    return [replace(model, _dynamics=stack.member(i), _evidence=None) for i in range(stack.n_members)]
 
 
 def coverage_of(model: "Model") -> Coverage | None:

@@ -3,7 +3,7 @@
 from tissuedyn.get._cells import call_divisions, call_states, neighborhoods, outliers, reassign
 from tissuedyn.get._checks import bootstrap, calibration, cross_validate, diagnose, extremes, sensitivity
 from tissuedyn.get._fit import coefficients, summary
-from tissuedyn.get._forecasts import backtest, bifurcation, fates, fixed_points, patient_table, trajectories
+from tissuedyn.get._forecasts import backtest, bifurcation, fates, fixed_points, patient_table, perturb, trajectories
 from tissuedyn.get._groups import compare, enriched_rates, predict_group
 from tissuedyn.get._interactions import interactions
 from tissuedyn.get._lineage import lineage
@@ -32,6 +32,7 @@ __all__ = [
     "neighborhoods",
     "outliers",
     "patient_table",
+    "perturb",
     "predict_group",
     "quality",
     "reassign",

@@ -15,7 +15,14 @@ from tissuedyn.get._common import analysis_table, open_fit, pick, reader_docs
 def bootstrap(
     data: Data,
     table: Literal[
-        "coefficients", "death_coefficients", "state_coefficients", "rates", "compositions", "fixed_points", "forecast"
+        "coefficients",
+        "death_coefficients",
+        "state_coefficients",
+        "rates",
+        "compositions",
+        "fixed_points",
+        "forecast",
+        "branches",
     ] = "coefficients",
     *,
     key: str = "osdr",
@@ -28,7 +35,7 @@ def bootstrap(
     {analysed}
     table
         ``"coefficients"``, ``"death_coefficients"``, ``"state_coefficients"``, ``"rates"``, ``"compositions"``,
-        ``"fixed_points"`` or ``"forecast"``, as :func:`tissuedyn.tl.bootstrap` describes them.
+        ``"fixed_points"``, ``"forecast"`` or ``"branches"``, as :func:`tissuedyn.tl.bootstrap` describes them.
     {key}
     {table_key}
 

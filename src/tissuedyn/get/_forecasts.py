@@ -121,7 +121,7 @@ def patient_table(
 
     Returns
     -------
-    A row per ``patient``, with the columns that :func:`tissuedyn.tl.patient_table` describes.
+    A row per ``patient``, or per time point, with the columns that :func:`tissuedyn.tl.patient_table` describes.
     Some are text, so name the covariates of a Cox model: ``CoxPHFitter().fit(table, time, event, formula=...)``.
 
     Examples
@@ -132,6 +132,38 @@ def patient_table(
     """
     found = analysis_table(open_fit(data, key, table_key), "patient_table", table)
     return found if "patient" in found.columns else found.rename_axis("patient")
+
+
+@reader_docs
+def perturb(
+    data: Data,
+    table: Literal["effects", "forecast", "branches", "interventions"] = "effects",
+    *,
+    key: str = "osdr",
+    table_key: str | None = None,
+) -> pd.DataFrame:
+    """Read what each change would do to the target.
+
+    Parameters
+    ----------
+    {analysed}
+    table
+        ``"effects"``, ``"forecast"``, ``"branches"`` or ``"interventions"``, as :func:`tissuedyn.tl.perturb` describes
+        them.
+    {key}
+    {table_key}
+
+    Returns
+    -------
+    By default a row per ``change``, with its ``effect``, ``lower`` and ``upper``, and whether it is ``supported``.
+
+    Examples
+    --------
+    >>> td.tl.perturb(adata, target="Fibroblast", n_steps=100)
+    >>> td.get.perturb(adata).columns.tolist()
+    ['change', 'effect', 'lower', 'upper', 'share_in_data', 'supported', 'caveats']
+    """
+    return analysis_table(open_fit(data, key, table_key), "perturb", table)
 
 
 @reader_docs

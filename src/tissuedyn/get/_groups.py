@@ -1,10 +1,10 @@
-"""Read the analyses of two groups of patients."""
+"""Read the analyses of groups of patients."""
 
 from typing import Literal
 
 import pandas as pd
 
-from tissuedyn._analyses.compare import group_caveats
+from tissuedyn._analyses.compare.caveats import design_caveats, group_caveats
 from tissuedyn._data.read.containers import Data
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._model.caveats import annotated, caveats_of
@@ -15,26 +15,38 @@ from tissuedyn.get._common import open_fit, pick, reader_docs
 @reader_docs
 def compare(
     data: Data,
-    table: Literal["summary", "models", "forecast", "null", "resampled", "roc", "coefficients"] = "summary",
+    table: Literal[
+        "summary",
+        "contrasts",
+        "interactions",
+        "levels",
+        "coefficients",
+        "null",
+        "models",
+        "forecast",
+        "branches",
+        "resampled",
+        "roc",
+    ] = "summary",
     *,
     key: str = "osdr",
     table_key: str | None = None,
 ) -> pd.DataFrame:
-    """Read how two groups' dynamics differ.
+    """Read how groups' dynamics differ.
 
     Parameters
     ----------
     {analysed}
     table
-        ``"summary"``, ``"models"``, ``"forecast"``, ``"null"``, ``"resampled"``, ``"roc"`` or ``"coefficients"``, as
-        :func:`tissuedyn.tl.compare` describes them.
+        ``"summary"``, ``"contrasts"``, ``"interactions"``, ``"levels"``, ``"coefficients"``, ``"null"``, ``"models"``,
+        ``"forecast"``, ``"branches"``, ``"resampled"`` or ``"roc"``, as :func:`tissuedyn.tl.compare` describes them.
     {key}
     {table_key}
 
     Returns
     -------
-    By default a row per ``stratum``, with the ``difference`` and its ``pvalue``. The ``caveats`` are those of the
-    groups' own fits.
+    By default a row per ``stratum``, with the ``pvalue`` and, of two groups, the ``difference``. The ``caveats`` are
+    those of the design and of the groups' own fits.
 
     Examples
     --------
@@ -43,13 +55,22 @@ def compare(
     [[30, 30]]
     """
     fit = open_fit(data, key, table_key)
-    found = pick(fit.analysis("compare"), table)
-    return annotated(found, group_caveats(fit, of_all_types="cell_type" in found.columns))
+    result = fit.analysis("compare")
+    found = pick(result, table)
+    caveats = design_caveats(result["contrasts" if "first_group" in found else "summary"])
+    if table in ("interactions", "levels"):
+        return annotated(found, caveats + caveats_of(model_of(fit), [], uses_death=False))
+    about = None if "cell_type" in found else [str(result["params"]["target"])]
+    return annotated(found, caveats + group_caveats(fit, about=about))
 
 
 @reader_docs
 def enriched_rates(
-    data: Data, table: Literal["rates", "summary"] = "rates", *, key: str = "osdr", table_key: str | None = None
+    data: Data,
+    table: Literal["rates", "summary", "contrasts"] = "rates",
+    *,
+    key: str = "osdr",
+    table_key: str | None = None,
 ) -> pd.DataFrame:
     """Read each group's division in the neighbourhoods richest in a type.
 
@@ -57,7 +78,7 @@ def enriched_rates(
     ----------
     {analysed}
     table
-        ``"rates"`` or ``"summary"``, as :func:`tissuedyn.tl.enriched_rates` describes them.
+        ``"rates"``, ``"summary"`` or ``"contrasts"``, as :func:`tissuedyn.tl.enriched_rates` describes them.
     {key}
     {table_key}
 
@@ -103,4 +124,7 @@ def predict_group(
 
 def _of_no_type(fit: StoredFit, name: str, table: str) -> pd.DataFrame:
     """Copy a table that rests on the fit's cells and patients, but on neither its rates nor its death."""
-    return annotated(pick(fit.analysis(name), table), caveats_of(model_of(fit), [], uses_death=False))
+    result = fit.analysis(name)
+    found = pick(result, table)
+    caveats = design_caveats(found if "pvalue" in found else result["summary"])
+    return annotated(found, caveats + caveats_of(model_of(fit), [], uses_death=False))

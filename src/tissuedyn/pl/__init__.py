@@ -20,6 +20,7 @@ from tissuedyn.pl._interactions import interactions
 from tissuedyn.pl._neighborhoods import neighborhoods
 from tissuedyn.pl._outliers import outliers
 from tissuedyn.pl._patient_table import patient_table
+from tissuedyn.pl._perturb import perturb
 from tissuedyn.pl._phase_portrait import phase_portrait
 from tissuedyn.pl._predict_group import predict_group
 from tissuedyn.pl._quality import quality
@@ -48,6 +49,7 @@ __all__ = [
     "neighborhoods",
     "outliers",
     "patient_table",
+    "perturb",
     "phase_portrait",
     "predict_group",
     "quality",

@@ -26,8 +26,8 @@ def bootstrap(
     """Draw the cohort's mean forecast with the bands of :func:`tissuedyn.tl.bootstrap`.
 
     A forecast is dotted if its type shows no neighbourhood effect, or fails in held-out patients. It is pale once
-    most images' forecasts have left the data. The other intervals
-    appear in :func:`phase_portrait`, :func:`coefficients` and :func:`fixed_points`.
+    most images' forecasts have left the data. Where the images end apart, each branch has a line and the mean is thin.
+    The other intervals appear in :func:`phase_portrait`, :func:`coefficients` and :func:`fixed_points`.
 
     Parameters
     ----------
@@ -55,16 +55,19 @@ def bootstrap(
     names = checks.known_names(wanted, [*model.cell_types, *model.states], "types and states")
     if not names:
         raise ValueError("cell_types is empty. Name at least one type or state.")
-    table = result["forecast"]
     with figure.panel(ax) as ax:
-        entries = []
+        entries, splits = [], []
         for name in names:
             look = {"color": source.colors[name], "linestyle": _linestyle(source, name), "label": name}
-            entries += forecasts.draw(ax, table[table["cell_type"] == name], hours_per_step, **look)
+            forecast, branches = (
+                forecasts.rows_of(result.get(own), cell_type=name) for own in ("forecast", "branches")
+            )
+            entries += forecasts.draw(ax, forecast, branches, hours_per_step, **look)
+            splits += forecasts.split_alerts(name, branches)
         forecasts.time_axes(ax, hours_per_step)
         legend(ax, forecasts.in_order(entries))
         remarks, alerts = bootstrap_notes(source)
-        alerts += forecasts.leaving_alerts(table[table["cell_type"] == names[0]], hours_per_step)
+        alerts += forecasts.leaving_alerts(forecast, hours_per_step) + splits
         notes(ax, [forecasts.MEAN_REMARK, *remarks, *held_remarks(model.held)], alerts, source.caveats())
     return ax
 

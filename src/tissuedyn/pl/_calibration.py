@@ -96,7 +96,7 @@ def _test_notes(source: Source, rate: str, population: str, bins: pd.DataFrame) 
     if not np.isnan(test.heldout_gain):
         gain, error = (text.number(100 * value, 2) for value in (test.heldout_gain, test.heldout_error))
         score = f"Held-out gain {gain}% ± {error}%"
-    remarks = [f"{score}, {text.pvalue(verdict.pvalue_adjusted, adjusted=True)}."]
+    remarks = [f"{score}, {text.pvalue(verdict.pvalue_adjusted, name='adjusted p')}."]
     if bins["observed"].iloc[-1] < bins["observed"].iloc[0]:
         remarks.append(REVERSED_RATES)
     alerts = {

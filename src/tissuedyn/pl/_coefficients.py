@@ -151,7 +151,7 @@ def _regression(source: Source, rate: str, population: int, reference: int | Non
     if tested is None:
         return _Regression(name, label, False, np.nan, values, interval)
     _, (pvalue, doubt) = tested
-    verdict = "too few events" if doubt == TOO_FEW else text.pvalue(pvalue, adjusted=True)
+    verdict = "too few events" if doubt == TOO_FEW else text.pvalue(pvalue, name="adjusted p")
     if doubt == NO_GAIN:
         verdict += ", no held-out gain"
     return _Regression(name, f"{label} ({verdict})", bool(doubt), pvalue, values, interval)

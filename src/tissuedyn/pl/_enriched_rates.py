@@ -1,8 +1,10 @@
-"""Two groups' observed division where a neighbour abounds."""
+"""Groups' observed division where a neighbour abounds."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
+from tissuedyn._analyses.compare.caveats import design_caveats
 from tissuedyn._data.read.containers import Data
 from tissuedyn.pl._common import charts, figure, style, text
 from tissuedyn.pl._common.docs import plot_docs
@@ -35,7 +37,7 @@ def enriched_rates(
     'Dividing Fibroblast (%)'
     """
     strata = read_strata(data, "enriched_rates", key, table_key)
-    with figure.panels(ax, len(strata), (3.2, 1.9), n_columns=1) as axes:
+    with figure.panels(ax, len(strata), (3.2, 1.3 + 0.3 * len(strata[0].groups)), n_columns=1) as axes:
         for panel, stratum in zip(axes, strata, strict=True):
             _draw_rates(panel, stratum)
         widest = max(panel.get_xlim()[1] for panel in axes)
@@ -43,15 +45,18 @@ def enriched_rates(
             panel.set_xlim(0, widest)
         level = strata[0].params["level"]
         remark = f"{100 * level:g}% intervals from resampling patients; p-values from permuting them."
-        notes(axes[-1], [remark], caveats=strata[0].source.caveats([], uses_death=False))
+        caveats = design_caveats(pd.concat([stratum["summary"] for stratum in strata]))
+        notes(axes[-1], [remark], caveats=caveats + strata[0].source.caveats([], uses_death=False))
     return axes
 
 
 def _draw_rates(ax: Axes, stratum: Stratum) -> None:
-    """Draw both groups' rates in two rows: the richest neighbourhoods, and all."""
+    """Draw the groups' rates in two rows: the richest neighbourhoods, and all."""
     rates = stratum["rates"]
     entries = []
-    for shift, group in zip((-0.15, 0.15), stratum.groups, strict=True):
+    n_groups = len(stratum.groups)
+    shifts = (np.arange(n_groups) - (n_groups - 1) / 2) * 0.6 / n_groups
+    for shift, group in zip(shifts, stratum.groups, strict=True):
         own = rates[rates["group"] == group]
         percent = 100 * own[["estimate", "lower", "upper"]].to_numpy(float).T
         n_richest, n_all = own["n_patients"]

@@ -59,6 +59,8 @@ def patient_table(
     names = checks.known_names(types if cell_types is None else cell_types, types, "modelled types")
     color_of = _attractor_colors(source)
     colors = [color_of.get(attractor, attractors.UNSETTLED_COLOR) for attractor in patients["attractor"]]
+    is_split = "patient" in patients and not patients["patient"].is_unique
+    rows = "samples" if is_split else "patients"
     with figure.panels(ax, len(names), (2.8, 2.8)) as axes:
         for panel, name in zip(axes, names, strict=True):
             density = log_columns(patients, [f"{name}_density"])
@@ -73,9 +75,9 @@ def patient_table(
             panel.autoscale_view()
             density_axes(panel, [name], density.max(axis=0) + 0.5)
             style.label(panel, y="Forecast change (doublings)")
-            alerts = leaving.table_alerts(patients, "patients") if panel is axes[0] else []
+            alerts = leaving.table_alerts(patients, rows) if panel is axes[0] else []
             notes(panel, alerts=alerts, caveats=source.caveats([name], with_remarks=panel is axes[0]))
-        legend(figure.top_right(axes), entries, "Patients")
+        legend(figure.top_right(axes), entries, rows.capitalize())
     return axes
 
 

@@ -1,8 +1,8 @@
 """Simulations: each returns a new AnnData and changes nothing."""
 
+from tissuedyn._analyses.interventions import Intervention
 from tissuedyn._core.simulate.tissues import PopulationCapError
 from tissuedyn.sim._cohort import cohort
-from tissuedyn.sim._intervention import Intervention
 from tissuedyn.sim._ode import ode
 from tissuedyn.sim._population import population
 from tissuedyn.sim._tissue import tissue

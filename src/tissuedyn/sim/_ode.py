@@ -6,11 +6,11 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from tissuedyn._analyses import simulate
+from tissuedyn._analyses.interventions import Intervention, as_changes
 from tissuedyn._analyses.starts import Starts
 from tissuedyn._data.read.containers import Data
 from tissuedyn._model import Model
 from tissuedyn.sim._docs import simulation_docs
-from tissuedyn.sim._intervention import Intervention, as_changes
 
 
 @simulation_docs

@@ -20,6 +20,7 @@ from tissuedyn.tl._interactions import interactions
 from tissuedyn.tl._neighborhoods import neighborhoods
 from tissuedyn.tl._outliers import outliers
 from tissuedyn.tl._patient_table import patient_table
+from tissuedyn.tl._perturb import perturb
 from tissuedyn.tl._predict_group import predict_group
 from tissuedyn.tl._reassign import reassign
 from tissuedyn.tl._sensitivity import sensitivity
@@ -45,6 +46,7 @@ __all__ = [
     "neighborhoods",
     "outliers",
     "patient_table",
+    "perturb",
     "predict_group",
     "reassign",
     "sensitivity",

@@ -72,6 +72,8 @@ def bootstrap(
         By ``time`` and ``cell_type`` (or state): the mean density, on the log scale, of up to 1,000 images.
         ``share_in_data`` is the share of them whose forecast has not yet left the data.
 
+    The table ``branches`` shows where those images end apart, as in :func:`compare`.
+
     :func:`tissuedyn.get.bootstrap` reads the result.
 
     Examples

@@ -1,9 +1,9 @@
-"""Compare the dynamics of two groups of patients."""
+"""Compare the dynamics of groups of patients."""
 
 from collections.abc import Sequence
 from typing import Literal
 
-from tissuedyn._analyses.compare import Comparison
+from tissuedyn._analyses.compare.result import Comparison
 from tissuedyn._core.inference.forecasts import forecast_names, spaced_times
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, writable
@@ -34,12 +34,14 @@ def compare(
     progress: bool = True,
     copy: bool = False,
 ) -> "Data | None":
-    """Fit a model per group, forecast from the same starts, and test the difference across patients.
+    """Test whether groups of patients follow the same rules, and estimate how their forecasts differ.
 
-    Both models have the form of the fit under `key`, and their own death rates. Both start from the images of
-    all patients. The statistic is the difference in the mean ``log2(1 + target)`` at the last step, and its
-    p-value comes from permuting patients between the groups and repeating the fit and the forecast. Penalties
-    and maximal densities are shared, and set without the groups.
+    The test is of the rules themselves: how often each type divides, and how that depends on each neighbour. It needs
+    no assumption about death. Half of its weight is on the target's type, and a death marker's and the states' rules
+    are tested too. Its p-value comes from permuting patients between the groups, or a paired patient's own groups.
+
+    Each group's model has the form of the fit under `key`, and its own death rates. All start from the images of all
+    groups. Rules can differ while a forecast does not: that is what the interval of the ``difference`` tells.
 
     The papers instead compare forecasts over resampled fits. That statistic measures how precise the two
     fits are, not whether the groups differ, and often separates random halves of one cohort.
@@ -48,16 +50,16 @@ def compare(
     ----------
     {fitted}
     {groups}
+    {stratify}
     target
         The type or state whose forecast is compared.
     n_steps
         The length of the forecast.
-    method
-        Forecast by the ``"ode"``, or by a ``"spatial"`` simulation of every image, which is far slower.
+    {method}
     n_permutations
-        Permutations of the patients.
+        Permutations of the patients. If there are no more than this, each is made once.
     n_resamples
-        Resamples of each group's patients, for the bands and the papers' statistic.
+        Resamples of each group's patients, for the intervals and the papers' statistic.
     {key}
     {table_key}
     {rng}
@@ -68,26 +70,39 @@ def compare(
     Returns
     -------
     Writes each group's fit under a key of its own, and ``uns[key]["compare"]`` with ``params``, ``pvalue`` (a
-    number, or with `stratify` one per stratum) and tables that start with the ``stratum``:
+    number, or with `stratify` one per stratum) and tables that start with the ``stratum``. A table about two groups
+    has rows for each ``first_group`` and ``second_group``.
 
     ``summary``
-        The numbers of patients, the ``difference``, its ``pvalue``, ``n_failed`` refits, and the papers'
-        ``resampled_fits_auc`` (the chance that the second group's forecast is the higher) and
-        ``resampled_fits_mannwhitney``.
+        The numbers of patients, the ``statistic`` and ``pvalue`` of all groups together, the ``smallest_pvalue`` that
+        their design allows, and ``n_failed`` refits. With two groups it has their ``difference``, its interval and the
+        papers' statistics too.
+    ``contrasts``
+        For two groups: the ``difference`` in the mean ``log2(1 + target)`` at the last step, with a 95% interval
+        ``lower`` to ``upper`` for sampling error and death; the ``pvalue`` of their rules, and ``pvalue_adjusted`` for
+        all pairs; and the papers' ``resampled_fits_auc`` (the chance that the second group's forecast is the higher)
+        and ``resampled_fits_mannwhitney``.
+    ``interactions``
+        For two groups, by ``rate``, ``cell_type`` and ``neighbor``: the ``first`` and ``second`` effect in log-odds
+        per doubling, averaged over the same cells, and their ``difference``, ``pvalue``, ``qvalue`` and whether it is
+        ``significant``. A pair that one group has nothing to say about has no p-value.
+    ``levels``
+        The same for each rate's mean over those cells.
+    ``coefficients``
+        The same by ``term``, with a ``pvalue`` and ``pvalue_adjusted`` for all coefficients together.
+    ``null``
+        The ``statistic`` in each permutation.
     ``models``
-        Each ``group``'s ``key``.
+        Each ``group``'s ``n_patients`` and ``key``.
     ``forecast``
         By ``group``, ``time`` and ``cell_type`` (or state): the images' mean density, averaged on the log scale,
         as ``estimate`` with a 95% band ``lower`` to ``upper``. ``share_in_data`` is the share of the images whose
         forecast has not yet left that group's data.
-    ``null``
-        The ``difference`` in each permutation.
+    ``branches``
+        The same mean for each ``branch`` of ``n_images`` that end together. Unless they end apart, there is one.
     ``resampled``, ``roc``
         Each resampled fit's mean ``log2(1 + target)`` by ``group`` as ``value``, and the ``fpr`` and ``tpr`` of
         telling the second group by a higher one.
-    ``coefficients``
-        By ``rate``, ``cell_type`` and ``term``: the ``first`` and ``second`` estimate, their ``difference``, its
-        permutation ``pvalue``, and ``pvalue_adjusted`` for all coefficients together.
 
     :func:`tissuedyn.get.compare` reads the result.
 
@@ -109,7 +124,8 @@ def compare(
     design = Design.read(stored, groupby, groups, stratify)
     fits.check_group_keys(adata, key, design.fit_keys(key))
 
-    comparison = Comparison(stored, design, target, times, method, n_permutations, n_resamples, n_jobs, progress)
+    label = "Resampling" if progress else None
+    comparison = Comparison(stored, design, target, times, method, n_permutations, n_resamples, n_jobs, label)
     tables, group_fits = comparison.run(generator)
 
     update = Update(adata)

@@ -24,10 +24,12 @@ bleed
     Whether to take out the marker that touching cells share; by default if `noise` is ``"auto"``.""",
     groups="""\
 groupby
-    The column of ``obs`` with each patient's group. Cells without one are left out, and whole patients
-    without one are counted.
+    The column of ``obs`` with each image's group. A patient may be in several, as before and on treatment, and is
+    then compared with themselves. Cells without a group are left out, and whole patients without one are counted.
 groups
-    The two groups, if the column has more or to set their order. Differences are the second less the first.
+    The groups to compare, and their order; by default all. There may be up to 12, of at least three patients each.
+    A difference is the later less the earlier.""",
+    stratify="""\
 stratify
     A column of ``obs``, such as the trial arm, within whose values the analysis is run separately.""",
     cells="""\
@@ -44,6 +46,9 @@ mask_obs
 adjust
     Numeric or categorical columns of ``obs`` to correct for, such as a cell's area or total counts, a batch or a
     stage. A number with over twenty values may act through a smooth curve.""",
+    method="""\
+method
+    Forecast by the ``"ode"``, or by a ``"spatial"`` simulation of every image, which is far slower.""",
     level="level\n    The intervals' confidence level.",
     axes="x, y\n    The types on the two axes, by default the model's first two.",
 )

@@ -29,13 +29,14 @@ def enriched_rates(
 ) -> "Data | None":
     """Measure, per group, how often a type divides in the neighbourhoods richest in another type or state.
 
-    The rates are observed, not fitted. Both groups share one cutoff for "richest". Intervals come from
+    The rates are observed, not fitted. All groups share one cutoff for "richest". Intervals come from
     resampling patients, if three or more have a division, and the p-value from permuting them.
 
     Parameters
     ----------
     {fitted}
     {groups}
+    {stratify}
     target
         The modelled type or state whose division is measured.
     neighbor
@@ -50,9 +51,11 @@ def enriched_rates(
 
     Returns
     -------
-    Writes ``uns[key]["enriched_rates"]`` with ``params`` and two tables by ``stratum`` and ``neighborhoods``
+    Writes ``uns[key]["enriched_rates"]`` with ``params`` and three tables by ``stratum`` and ``neighborhoods``
     (``"richest"`` or ``"all"``). ``rates`` has, per ``group``, ``n_patients``, ``n_cells``, ``estimate``,
-    ``lower`` and ``upper``. ``summary`` has the ``cutoff``, the ``difference`` and its ``pvalue``.
+    ``lower`` and ``upper``. ``summary`` has the ``cutoff``, the ``pvalue`` of all groups together, the
+    ``smallest_pvalue`` that their design allows and, with two groups, their ``difference``. ``contrasts`` has the same
+    for each ``first_group`` and ``second_group``, and ``pvalue_adjusted`` for all pairs.
 
     :func:`tissuedyn.get.enriched_rates` reads the result.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tissuedyn._analyses import fates
+from tissuedyn._analyses import patient_table as analysis
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, writable
 from tissuedyn._data.results.stored_fit import StoredFit
@@ -15,6 +15,7 @@ def patient_table(
     data: Data,
     columns: Sequence[str] = (),
     *,
+    groupby: str | Sequence[str] | None = None,
     n_steps: int = 1000,
     key: str = "osdr",
     table_key: str | None = None,
@@ -29,7 +30,12 @@ def patient_table(
     ----------
     {fitted}
     columns
-        Columns of ``obs`` with one value per patient.
+        Columns of ``obs`` with one value per row.
+    groupby
+        Columns of ``obs``, such as the time point, by which a patient gets several rows. With ``[]`` all of a patient's
+        images are pooled. By default they are the fit's `time_key` and those of `columns` that differ between the
+        images of three or more patients; any other that looks like a time point is added with a warning. A
+        patient's rows are not independent: choose one time point for a survival model.
     n_steps
         The length of the forecast.
     {key}
@@ -42,8 +48,9 @@ def patient_table(
     ``"<type>_density"`` in cells per neighbourhood and ``"<type>_change"``, the forecast change in
     ``log2(1 + density)``, with its interval as ``"<type>_change_lower"`` and ``"<type>_change_upper"``; the same
     density for each state; ``attractor``, ``supported`` and ``certain``, as in :func:`fates`;
-    ``in_data``, whether the forecast stays in the data for all `n_steps`; and `columns`.
-    ``uns[key]["patients_left_out"]`` is the number of patients left out.
+    ``in_data``, whether the forecast stays in the data for all `n_steps`; and `columns`. With `groupby` the index is
+    ``"<patient>, <value>"``, and the ``patient`` and those columns are columns too.
+    ``uns[key]["patients_left_out"]`` is the number of rows left out.
 
     :func:`tissuedyn.get.patient_table` reads the result.
 
@@ -57,8 +64,9 @@ def patient_table(
     n_steps = checks.whole_number(n_steps, "n_steps")
     columns = checks.as_list(columns)
     stored = StoredFit.read(adata, key)
-    table, n_left_out = fates.patient_table(stored, columns, n_steps)
-    clinical = [inputs.Input("values", "labels", name) for name in columns]
-    settings = {"columns": columns, "n_steps": n_steps}
+    groupby = analysis.default_groupby(stored, columns) if groupby is None else checks.as_list(groupby)
+    table, n_left_out = analysis.patient_table(stored, columns, groupby, n_steps)
+    clinical = [inputs.Input("values", "labels", name) for name in dict.fromkeys([*groupby, *columns])]
+    settings = {"columns": columns, "groupby": groupby, "n_steps": n_steps}
     stored.store("patient_table", table, settings, inputs=clinical, beside={"patients_left_out": n_left_out})
     return data if copy else None

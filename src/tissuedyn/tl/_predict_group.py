@@ -42,7 +42,12 @@ def predict_group(
     Parameters
     ----------
     {fitted}
-    {groups}
+    groupby
+        The column of ``obs`` with each patient's one group. Cells without one are left out, and whole patients
+        without one are scored as new ones.
+    groups
+        The two groups, if the column has more or to set their order.
+    {stratify}
     n_repeats
         Repeats of the cross-validation, whose scores are averaged.
     {level}
@@ -74,7 +79,7 @@ def predict_group(
     level = checks.confidence_level(level)
     generator, seed = seeded(rng)
     stored = StoredFit.read(adata, key)
-    design = Design.read(stored, groupby, groups, stratify)
+    design = Design.read(stored, groupby, groups, stratify, two_apart=True)
     label = "Cross-validating" if progress else None
     tables = score(stored, design, n_repeats=n_repeats, level=level, rng=generator, n_jobs=n_jobs, progress=label)
     params = design.params | {"level": level}

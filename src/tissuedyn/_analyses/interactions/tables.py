@@ -13,7 +13,7 @@ from tissuedyn._core.inference.interactions.curves import responds_to_own_count
 from tissuedyn._core.inference.interactions.pairs import Subjects
 from tissuedyn._core.inference.interactions.ranges import Search
 from tissuedyn._core.inference.interactions.search import search
-from tissuedyn._core.model.verdict import ALPHA
+from tissuedyn._core.model.verdict import ALPHA, qvalues
 
 _TEST = ["cell_type", "neighbor", "effect", "lower", "upper", "pvalue"]
 _BASIS = ["n_dividing", "n_patients", "df", "reason"]
@@ -43,7 +43,7 @@ def tables(chosen: Chosen, level: float, n_jobs: int | None, progress: str | Non
         rows["reason"] = rows["reason"].str.replace("patient", "tile")
 
     pairs = rows[rows["best"]].reset_index(drop=True)
-    pairs["qvalue"] = _qvalues(pairs["pvalue"].to_numpy())
+    pairs["qvalue"] = qvalues(pairs["pvalue"].to_numpy())
     pairs["significant"] = pairs["qvalue"] < ALPHA
     about_radius = ["radius"]
     if len(chosen.radii) > 1:
@@ -73,18 +73,6 @@ def _rows(found: Search, radii: list[float], level: float) -> list[dict[str, Any
         row.update(radius=radii[i], best=i == found.best, plausible=found.is_plausible(i))
         rows.append({**row, "n_patients": n_patients, "reason": reason, "fades": found.fades})
     return rows
-
-
-def _qvalues(pvalues: np.ndarray) -> np.ndarray:
-    """Adjust by Benjamini and Hochberg's rule, over the pairs that were tested.
-
-    scipy.stats has it too, but takes longer to import than a large cohort takes to test.
-    """
-    n_tested = np.count_nonzero(~np.isnan(pvalues))
-    largest_first = np.argsort(pvalues)[:n_tested][::-1]
-    qvalues = np.full(len(pvalues), np.nan)
-    qvalues[largest_first] = np.minimum.accumulate(pvalues[largest_first] * n_tested / np.arange(n_tested, 0, -1))
-    return qvalues
 
 
 def _range(radii: list[float], is_plausible: np.ndarray) -> str:

@@ -93,6 +93,12 @@ class Layout:
         """List the populations of one type: its states, or else the type itself."""
         return np.flatnonzero(self.type_of == cell_type)
 
+    def populations_named(self, name: str) -> np.ndarray:
+        """List the populations that the name of a type or of a state stands for."""
+        if name in self.types:
+            return self.populations_of(self.types.index(name))
+        return np.array([self.populations.index(name)])
+
     def type_name(self, name: str) -> str:
         """Name a state's type; a type is its own."""
         return name if name in self.types else self.types[self.type_of[self.populations.index(name)]]

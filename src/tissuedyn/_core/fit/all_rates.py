@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from tissuedyn._core.base.parallel import Result, serial_blas, threaded
 from tissuedyn._core.fit.assembly import assemble_fitted, cell_rates, gather_evidence, measure_extent
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.one_rate import Assessment, Estimate, estimate, reestimate
-from tissuedyn._core.fit.regression import Regression
+from tissuedyn._core.fit.regression import Expansion, Regression
 from tissuedyn._core.fit.samples import Form, Settings, design_of, rate_keys, sample_of
 from tissuedyn._core.fit.significance import across_real_patients
 from tissuedyn._core.fit.time_course import TimeCourse
@@ -95,6 +96,10 @@ class Fit:
         evidence = gather_evidence(cohort, model, rates[0], self.tests, deviations, pooled=pooled, course=self.course)
         return Finished(model, evidence, rates)
 
+    @cached_property
+    def _expansions(self) -> dict[RateKey, Expansion]:
+        return {key: self.regressions[key].expand(estimate.beta) for key, estimate in self.estimates.items()}
+
     def reweighted(self, weights: np.ndarray, *, per_cell: bool = False) -> "Fit":
         """Refit with each patient, or each cell, counted a whole number of times.
 
@@ -103,7 +108,10 @@ class Fit:
         estimates = {}
         for key, regression in self.regressions.items():
             own = weights[self.rows[key] if per_cell else regression.design.groups.patients]
-            estimates[key] = reestimate(regression.reweighted(own, per_cell=per_cell), self.estimates[key])
+            start = self.estimates[key]
+            if not per_cell and start.penalty < np.inf:
+                start = start._replace(beta=regression.first_guess(start.penalty, self._expansions[key], own))
+            estimates[key] = reestimate(regression.reweighted(own, per_cell=per_cell), start)
         course = self.course if per_cell or self.course is None else self.course.reweighted(weights)
         return replace(self, estimates=estimates, assessments={}, course=course)
 

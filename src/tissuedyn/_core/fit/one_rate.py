@@ -7,7 +7,7 @@ import numpy as np
 from tissuedyn._core.fit import jackknife, scoring
 from tissuedyn._core.fit.design import Design
 from tissuedyn._core.fit.intercepts import FREE, POOLED, Intercepts
-from tissuedyn._core.fit.penalty import MIN_FOLDS, TOLERANCE, choose_penalty, heldout_fits
+from tissuedyn._core.fit.penalty import MIN_FOLDS, choose_penalty, heldout_fits
 from tissuedyn._core.fit.regression import Expansion, Regression, Solution
 from tissuedyn._core.fit.significance import cell_pvalue, patient_pvalue
 from tissuedyn._core.fit.variances import with_intercepts
@@ -20,6 +20,7 @@ MIN_EVENTS = 5
 _FALLBACK_PENALTY = 10.0  # where none can be chosen on held-out patients, or where a fit without one diverges
 _AFTER_SEPARATION = 10  # the factor by which a penalty rises if the fit diverges with it
 _EXACT = 1e-4  # logits in the last step, which leaves an error of about their square
+_REFIT = 1e-3  # the same, for a refit; a long forecast magnifies its error a thousandfold
 _GOOD_FOR_A_TEST = 0.01  # the same, for the unpenalised fit that only the test over cells needs
 _DIVERGED = 100.0  # logits per standard deviation
 
@@ -117,7 +118,7 @@ def reestimate(regression: Regression, previous: Estimate) -> Estimate:
     if previous.penalty == np.inf:
         return _constant(regression, n_events, n_cells)
     if 0 < n_events < n_cells:
-        solution = regression.solve(previous.penalty, regression.expand(previous.beta), TOLERANCE)
+        solution = regression.solve(previous.penalty, regression.expand(previous.beta), _REFIT)
         if not _diverged(solution):
             return _for_average_patient(regression, solution.beta, previous.penalty)
     return _constant(regression, n_events, n_cells)._replace(converged=False)

@@ -8,7 +8,7 @@ import numpy as np
 from tissuedyn._core.fit.regression import Expansion, Regression
 
 TOLERANCE = 0.05
-"""Logits by which the last Newton step of a refit may move; its error is about half the square of this."""
+"""Logits by which the last Newton step may move in a fit that is only scored. It errs by half the square of this."""
 
 MIN_FOLDS = 3
 """Folds needed to choose a penalty: one is scored, and the choice for it takes a spread over the others."""

@@ -18,13 +18,17 @@ _NO_SPREAD = 1e-11  # relative variance below which a combination of columns is 
 
 _MAX_ITERATIONS = 25
 _LONGEST_STEP = 5  # logits; beyond it the quadratic expansion means nothing
+_LONGEST_GUESS = 0.5  # logits
 _MAX_HALVINGS = 12
 _ROUNDING = 1e-11
 
 # With many columns the Hessian is nearly all the work, so it is kept while the logits stay near where it was taken.
 _MANY_COLUMNS = 48
 _SAME_CURVATURE = 0.3  # logits
+_NEARLY_THERE = 0.03  # the same for a refit with few columns
 _FRESH_HESSIAN_EVERY = 8  # iterations
+
+_UNWEIGHTED = ("image_columns", "ridge", "_other_penalties", "_plain_spreads", "_mean_products")  # refits share these
 
 
 class Expansion(NamedTuple):
@@ -148,7 +152,9 @@ class Regression:
     def reweighted(self, weights: np.ndarray, *, per_cell: bool) -> "Regression":
         """Count each cell, or each of the design's patients, a whole number of times."""
         weights = weights.astype(float)
-        return replace(self, cell_weights=weights) if per_cell else replace(self, repeats=weights)
+        new = replace(self, cell_weights=weights) if per_cell else replace(self, repeats=weights)
+        vars(new).update({name: getattr(self, name) for name in _UNWEIGHTED})
+        return new
 
     def padded(self, beta: np.ndarray) -> np.ndarray:
         """Take the design's coefficients from another regression's `beta`, and start the means' at zero."""
@@ -162,9 +168,12 @@ class Regression:
         offsets = (self.image_columns * of_images[design.groups.image_run]).sum(axis=1)
         return design.sums(of_cells.copy(), offsets, self._spreads, self.weights, order)
 
+    def _image_gradients(self, sums: kernels.Sums) -> np.ndarray:
+        return np.hstack((sums.gradient, sums.gradient[:, :1] * self.image_columns))
+
     def _expansion(self, beta: np.ndarray, sums: kernels.Sums, near: Expansion | None = None) -> Expansion:
         groups = self.design.groups
-        gradient = groups.by_run(np.hstack((sums.gradient, sums.gradient[:, :1] * self.image_columns)))
+        gradient = groups.by_run(self._image_gradients(sums))
         if near is not None:
             return Expansion(beta, groups.by_run(sums.loss), gradient, near.hessian, near.anchor, sums)
         hessian = eliminate(sums.products, sums.moments, self.image_columns, groups, self._spreads)
@@ -184,7 +193,8 @@ class Regression:
 
     def _expand_near(self, near: Expansion, beta: np.ndarray) -> Expansion:
         """Expand each run's log-loss, keeping the Hessian of `near` where that saves much and costs little."""
-        if len(beta) <= _MANY_COLUMNS or self.distance(beta - near.anchor) >= _SAME_CURVATURE:
+        reach = _SAME_CURVATURE if len(beta) > _MANY_COLUMNS else _NEARLY_THERE * (self.repeats is not None)
+        if not reach or self.distance(beta - near.anchor) >= reach:
             return self.expand(beta)
         return self._expansion(beta, self._pass(beta, kernels.GRADIENT), near)
 
@@ -200,6 +210,15 @@ class Regression:
             hessians += _NO_SPREAD * at.hessian.sum(axis=0).trace() * np.eye(len(matrix))
         gradients = at.gradient.sum(axis=0) + matrix @ at.beta - at.gradient
         return -np.linalg.solve(hessians, gradients[..., None])[..., 0]
+
+    def first_guess(self, penalty: float, at: Expansion, repeats: np.ndarray) -> np.ndarray:
+        """Step from the solution towards that with each patient counted `repeats` times, without a pass over cells."""
+        matrix, weights = self.penalty_matrix(penalty), self.design.groups.to_images(repeats)
+        information = at.sums.moments[:, 0]
+        share = max(weights @ information / information.sum(), _NO_SPREAD)
+        gradient = weights @ self._image_gradients(at.sums) + matrix @ at.beta
+        step = -np.linalg.solve(share * at.hessian.sum(axis=0) + matrix, gradient)
+        return at.beta + step / max(self.distance(step) / _LONGEST_GUESS, 1)
 
     def solve(self, penalty: float, start: Expansion, tolerance: float, *, without_run: int = -1) -> Solution:
         """Run Newton's method until a step moves the logits by less than `tolerance`, and take that step too.

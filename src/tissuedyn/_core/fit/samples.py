@@ -99,5 +99,5 @@ def design_of(cohort: Cohort, sample: Sample, settings: Settings, form: Form | N
         spread = row_moments(inputs)[1]
         terms = affordable_terms(basis, sample.own, spread, min(n_events, len(sample.rows) - n_events))
     adjusters = adjuster_columns(cohort.adjusters, sample.rows)
-    ridge = shared_ridge(basis, terms, sample.own) if is_default else None
+    ridge = shared_ridge(basis, terms, sample.own, scaling.scale) if is_default else None
     return Design(basis, terms, scaling, inputs, adjusters, sample.labels, cohort.groups_of(sample.rows), ridge)

@@ -40,10 +40,12 @@ def ridge_by_degree(degrees: np.ndarray) -> np.ndarray:
     return np.where(degrees > 0, _PER_DEGREE ** (degrees - 1.0), 0)
 
 
-def shared_ridge(basis: Basis, terms: np.ndarray, own: int) -> np.ndarray:
+def shared_ridge(basis: Basis, terms: np.ndarray, own: int, scale: np.ndarray) -> np.ndarray:
     """Weight terms so that higher ones which hold other types are, all together, as free as they are with two types.
 
-    Their number grows with the square of the types', and would else bring more noise than the linear terms.
+    Their number grows with the square of the types', and would else bring more noise than the linear terms. Where an
+    input's `scale` is under a doubling, as at rest, they are held to the curvature that one doubling would allow: a
+    bend that is fitted to so narrow a range would decide every forecast beyond it.
     """
     degrees = basis.term_degrees[terms]
     ridge = ridge_by_degree(degrees)
@@ -51,4 +53,6 @@ def shared_ridge(basis: Basis, terms: np.ndarray, own: int) -> np.ndarray:
     for degree in range(2, basis.degree + 1):
         sharing = holds_others & (degrees == degree)
         ridge[sharing] *= max(sharing.sum() / degree, 1)  # two types have as many such terms as their degree
+    for position in np.flatnonzero(scale < 1).tolist():
+        ridge /= scale[position] ** (2 * basis.powers_of(position)[terms] * (holds_others & (degrees > 1)))
     return ridge

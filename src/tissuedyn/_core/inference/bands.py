@@ -15,12 +15,13 @@ _BATCH = 4_000  # trajectories
 
 
 def with_states(model: Dynamics, counts: np.ndarray, member: np.ndarray | int = 0) -> np.ndarray:
-    """Add the states' densities to trajectories by times by free types; `member` is each trajectory's."""
+    """Give the free types and then the states along trajectories by times by types; `member` is each trajectory's."""
+    free = counts if counts.shape[2] == len(model.free) else counts[..., model.free]
     if not model.layout.state_names:
-        return counts
+        return free
     by_row = np.broadcast_to(member, len(counts)).repeat(counts.shape[1])
     states = model.populations(counts.reshape(len(by_row), -1), by_row)[:, model.layout.stateful]
-    return np.concatenate((counts, states.reshape(*counts.shape[:2], -1)), axis=2)
+    return np.concatenate((free, states.reshape(*counts.shape[:2], -1)), axis=2)
 
 
 def band(

@@ -8,7 +8,8 @@ from tissuedyn._core.base.scales import log_counts
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.samples import Settings
 from tissuedyn._core.inference import resampling
-from tissuedyn._core.inference.comparison import Stratum, pooled_fit
+from tissuedyn._core.inference.comparison import pooled_fit
+from tissuedyn._core.inference.strata import Stratum
 from tissuedyn._core.model.dynamics import Dynamics
 
 PREDICTORS = ("dynamics", "composition", "division_share")
@@ -125,6 +126,12 @@ def _baseline_scores(features: np.ndarray, is_second: np.ndarray, training: np.n
 def wins(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Compare each of the second scores (columns) with each of the first; a tie is half a win."""
     return (np.sign(second - first[:, None]) + 1) / 2
+
+
+def roc_curve(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Give the shares of the first and of the second scores that reach each threshold, from the highest down."""
+    thresholds = np.append(np.inf, np.unique([first, second])[::-1])
+    return np.array([1 - np.searchsorted(np.sort(own), thresholds) / len(own) for own in (first, second)])
 
 
 def heldout_auc(

@@ -1,6 +1,6 @@
-"""Two groups' fits under one tuning, and how they differ when the patients are permuted."""
+"""Test whether groups follow the same rules, by permuting their samples' pulls on one fit of them all."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,70 +8,74 @@ import numpy as np
 from tissuedyn._core.fit.all_rates import Fit, fit
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.samples import Settings
-from tissuedyn._core.inference import resampling
-from tissuedyn._core.inference.forecasts import MeanForecast
+from tissuedyn._core.inference.pulls import Pulls, Rule
+from tissuedyn._core.inference.strata import Relabelings, Stratum
 
-
-class Stratum(NamedTuple):
-    """The fitted cells of one stratum, with each patient's group."""
-
-    name: str
-    cohort: Cohort
-    group: np.ndarray  # per patient: 0, 1, or -1 for one who has no group or no cells here
-
-    @property
-    def members(self) -> tuple[np.ndarray, np.ndarray]:
-        """The patients of each group."""
-        return np.flatnonzero(self.group == 0), np.flatnonzero(self.group == 1)
-
-    def with_groups(self, *groups: int) -> Cohort:
-        """Keep the cells of some groups."""
-        kept_images = np.isin(self.group, groups)[self.cohort.image_patient]
-        return self.cohort.only(kept_images[self.cohort.image])
-
-    def n_patients(self) -> dict[str, int]:
-        """Count the patients, for a summary."""
-        n_first, n_second = map(len, self.members)
-        n_without_group = len(self.cohort.fitted_patients) - n_first - n_second
-        return {"n_first": n_first, "n_second": n_second, "n_without_group": n_without_group}
-
-    def permuted_groups(self, n_permutations: int, rng: np.random.Generator) -> np.ndarray:
-        """List the patients' groups as they are, and then shuffled among those who have one."""
-        has_group = self.group >= 0
-        groups = np.tile(self.group.astype(np.int8), (n_permutations + 1, 1))
-        groups[1:, has_group] = rng.permuted(groups[1:, has_group], axis=1)
-        return groups
-
-
-class Contrast(NamedTuple):
-    """The second group less the first: as observed in the first row, and permuted in the others."""
-
-    forecasts: np.ndarray  # of the last time, by `forecast_names`
-    coefficients: np.ndarray
-    n_failed: int
+_WEIGHTS = np.array([0.4, 0.5, 0.1])  # in the test of a whole rule: its level, its slopes, its higher terms
+_FIRST_PERMUTATIONS = 1_999
+_FEWEST_AS_LARGE = 10  # permutations, below which a p-value is measured again with more
+_PER_TEST = 100  # permutations, so that a q-value can fall to 0.01
+_MOST_PERMUTATIONS = 50_000
+_LEAST_SHARE = 1e-3  # of the information, below which a group has nothing to say
+_TIE = 1e-9
 
 
 def pooled_fit(cohort: Cohort, settings: Settings, n_jobs: int | None) -> Fit:
-    """Fit all patients without their groups, to fix the forms, penalties and maximal densities for both.
+    """Fit all patients without their groups, to fix the forms, penalties and maximal densities for every group.
 
     Opposite effects in two groups cancel when pooled, so the pooled fit's own penalty could erase both.
     """
     return fit(cohort, settings, n_jobs).lightly_penalized()
 
 
-def contrast(
-    pooled: Fit, groups: np.ndarray, forecast: MeanForecast, n_jobs: int | None, progress: str | None
-) -> Contrast:
-    """Fit and forecast both groups for each row of `groups`."""
-    weights = np.stack((groups == 0, groups == 1), axis=1).reshape(2 * len(groups), -1)  # the groups take turns
-    refits = resampling.refit(pooled, weights, n_jobs=n_jobs, progress=progress)
-    to_the_end = replace(forecast, times=forecast.times[[0, -1]])
-    ends = to_the_end(refits.models, n_jobs, progress)[:, -1]
-    return Contrast(ends[1::2] - ends[::2], refits.coefficients[1::2] - refits.coefficients[::2], refits.n_failed)
+class Outcome(NamedTuple):
+    """The test of all rules together."""
+
+    statistics: np.ndarray  # as observed, and in each permutation
+    pvalue: float
+    smallest_pvalue: float
+    coefficient_pvalues: np.ndarray  # alone, and adjusted for all; by the rules' terms end to end
 
 
-def familywise_pvalues(differences: np.ndarray) -> np.ndarray:
-    """Adjust each column's p-value by the largest standardised difference in any column (Westfall and Young)."""
-    typical = np.sqrt(np.square(differences).mean(axis=0))
-    scores = np.abs(differences) / np.maximum(typical, 1e-300)
-    return resampling.permutation_pvalue(scores[0], scores[1:].max(axis=1, keepdims=True))
+def compare_rules(rules: Sequence[Rule], weights: np.ndarray, relabelings: Relabelings) -> Outcome:
+    """Test rules together, each with its weight.
+
+    The statistic is a soft maximum of the chi-squares, ``2 log sum(weight * exp(chi_square / 2))``. It finds one large
+    difference nearly as well as their maximum would, and many small ones nearly as well as their sum.
+    """
+    groups = relabelings.groups
+    evidence, largest = np.full(len(groups), -np.inf), np.zeros(len(groups))
+    observed, alone = [], []
+    for rule, weight in zip(rules, weights / weights.sum(), strict=True):
+        level, slopes, coefficients = (own.between(groups) for own in (rule.level, rule.slopes, rule.coefficients))
+        sizes = np.array([1, len(rule.neighbors), rule.is_higher.sum()])
+        shares = np.repeat(_WEIGHTS / np.maximum(sizes, 1), sizes)
+        halves = np.hstack((level, slopes, coefficients[:, rule.is_higher])) / 2
+        top = halves.max(axis=1)
+        evidence = np.logaddexp(evidence, top + np.log(np.exp(halves - top[:, None]) @ shares * weight / shares.sum()))
+        largest = np.maximum(largest, coefficients.max(axis=1))
+        observed.append(coefficients[0])
+        alone.append(relabelings.pvalue(coefficients))
+
+    statistics = np.maximum(2 * evidence, 0)
+    pvalue = float(relabelings.pvalue(statistics))
+    # Westfall and Young: each coefficient is set against the largest of all in every permutation.
+    n_as_large = len(groups) - np.searchsorted(np.sort(largest), np.concatenate(observed) * (1 - _TIE))
+    adjusted = np.maximum(np.maximum(n_as_large / len(groups), np.concatenate(alone)), pvalue)
+    return Outcome(statistics, pvalue, relabelings.smallest_pvalue, np.array([np.concatenate(alone), adjusted]))
+
+
+def pvalues_of_each(parts: Sequence[Pulls], stratum: Stratum, n_tests: int, rng: np.random.Generator) -> np.ndarray:
+    """Test each quantity alone, finely enough to be adjusted for `n_tests`. One that a group lacks has NaN."""
+    coarse = stratum.relabeled(_FIRST_PERMUTATIONS, rng)
+    by_part = [coarse.pvalue(pulls.between(coarse.groups)) for pulls in parts]
+    smallest = [np.flatnonzero(pvalues * _FIRST_PERMUTATIONS < _FEWEST_AS_LARGE) for pvalues in by_part]
+    n_needed = min(_PER_TEST * n_tests, _MOST_PERMUTATIONS)
+    if n_needed > _FIRST_PERMUTATIONS and any(map(len, smallest)):
+        fine = stratum.relabeled(n_needed, rng)
+        for pulls, pvalues, columns in zip(parts, by_part, smallest, strict=True):
+            if len(columns):
+                pvalues[columns] = fine.pvalue(pulls.take(columns).between(fine.groups))
+    variance = np.hstack([pulls.variance for pulls in parts])
+    shares = np.array([variance[samples].sum(axis=0) for samples in stratum.members])
+    return np.where(shares.min(axis=0) > _LEAST_SHARE * shares.sum(axis=0), np.concatenate(by_part), np.nan)

@@ -9,6 +9,7 @@ import numpy as np
 from tissuedyn._core.base.scales import log_counts
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.inference import resampling
+from tissuedyn._core.inference.strata import Relabelings, Stratum
 
 N_DRAWS = 1_999
 """Permutations, and resamples, behind a group's share."""
@@ -51,29 +52,39 @@ def smoothed_division(cohort: Cohort, axes: Sequence[int], bandwidth: float) -> 
     return DivisionMap(spacing[:, None] * np.arange(_GRID), np.array(rates), np.array(n_cells))
 
 
-class PatientDivisions(NamedTuple):
-    """Each patient's divisions among some cells."""
+class SampleDivisions(NamedTuple):
+    """Each sample's divisions among some cells."""
 
     n_dividing: np.ndarray
     n_cells: np.ndarray
 
+    @classmethod
+    def of(cls, stratum: Stratum, rows: np.ndarray) -> "SampleDivisions":
+        """Count them among some of a stratum's cells."""
+        by_unit = stratum.cohort.divisions_by_patient(rows)
+        return cls(*(np.bincount(stratum.unit_sample, counts, len(stratum.group)) for counts in by_unit))
+
     def shares(self, weights: np.ndarray) -> np.ndarray:
-        """Compute the share of dividing cells under each row of weights on the patients; NaN without cells."""
+        """Compute the share of dividing cells under each row of weights on the samples; NaN without cells."""
         n_dividing, n_cells = (weights @ np.column_stack(self)).T
         return np.divide(n_dividing, n_cells, out=np.full(len(n_cells), np.nan), where=n_cells > 0)
 
-    def interval(self, patients: np.ndarray, level: float, rng: np.random.Generator) -> tuple[float, float]:
-        """Bound the share in some patients by resampling them; NaN if too few have a division."""
-        if (self.n_dividing[patients] > 0).sum() < _MIN_PATIENTS:
+    def share(self, samples: np.ndarray) -> float:
+        """Compute the share in some samples together."""
+        return float(self.shares(np.isin(range(len(self.n_cells)), samples)[None])[0])
+
+    def interval(self, samples: np.ndarray, level: float, rng: np.random.Generator) -> tuple[float, float]:
+        """Bound the share in some samples by resampling them; NaN if too few have a division."""
+        if (self.n_dividing[samples] > 0).sum() < _MIN_PATIENTS:
             return np.nan, np.nan
-        weights = resampling.resampled_weights(patients, len(self.n_cells), N_DRAWS, rng)
-        lower, upper = resampling.interval(self.shares(weights), level, len(patients))
+        weights = resampling.resampled_weights(samples, len(self.n_cells), N_DRAWS, rng)
+        lower, upper = np.clip(resampling.interval(self.shares(weights), level, len(samples)), 0, 1)
         return lower, upper
 
-    def difference(self, groups: np.ndarray) -> tuple[float, float]:
-        """Give the second group's share less the first's, and its p-value from the permuted rows that follow."""
-        differences = self.shares(groups == 1) - self.shares(groups == 0)
-        observed, permuted = differences[0], differences[1:]
-        if np.isnan(observed):
-            return np.nan, np.nan
-        return observed, float(resampling.permutation_pvalue(observed, permuted[~np.isnan(permuted)]))
+    def pvalue(self, relabelings: Relabelings) -> float:
+        """Test the spread of the groups' shares, in which each counts by its samples; NaN if one has no cells."""
+        groups = relabelings.groups
+        labels, sizes = np.unique(groups[0][groups[0] >= 0], return_counts=True)
+        shares = np.column_stack([self.shares(groups == label) for label in labels])
+        spread = np.square(shares - (shares @ sizes / sizes.sum())[:, None]) @ sizes
+        return np.nan if np.isnan(spread[0]) else float(relabelings.pvalue(spread[~np.isnan(spread)]))

@@ -12,7 +12,7 @@ from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.support import SAME_POINT
 
 MIN_PATIENTS = 5
-"""Patients, or tiles, below which resampling them says nothing."""
+"""Patients, or tiles, below which their resamples are too few to place an interval by."""
 
 _PER_TASK = 5  # refits
 _TIE = 1e-9
@@ -75,16 +75,23 @@ def interval(draws: np.ndarray, level: float, n_units: int) -> np.ndarray:
     """Compute the lower and upper percentiles along the first axis, ignoring NaN.
 
     Resampling few units understates the spread, so the percentiles move out as Student's t does (Hesterberg's
-    expanded interval).
+    expanded interval). With under `MIN_PATIENTS` they would run out of draws, and the interval is stretched instead.
     """
-    from scipy.special import ndtr, stdtrit
+    from scipy.special import ndtr, ndtri, stdtrit
 
-    tail = ndtr(stdtrit(n_units - 1, (1 - level) / 2) / np.sqrt(1 - 1 / n_units))
+    tail = (1 - level) / 2
+    reach = stdtrit(n_units - 1, tail) / np.sqrt(1 - 1 / n_units)
+    if n_units < MIN_PATIENTS:
+        middle, *bounds = _quantiles(draws, [0.5, tail, 1 - tail])
+        return middle + (np.array(bounds) - middle) * reach / ndtri(tail)
+    return _quantiles(draws, [ndtr(reach), 1 - ndtr(reach)])
+
+
+def _quantiles(draws: np.ndarray, levels: list[float]) -> np.ndarray:
     if not np.isnan(draws).any():
-        return np.quantile(draws, [tail, 1 - tail], axis=0)
+        return np.quantile(draws, levels, axis=0)
     never_drawn = np.isnan(draws).all(axis=0)
-    bounds = np.nanquantile(np.where(never_drawn, 0, draws), [tail, 1 - tail], axis=0)
-    return np.where(never_drawn, np.nan, bounds)
+    return np.where(never_drawn, np.nan, np.nanquantile(np.where(never_drawn, 0, draws), levels, axis=0))
 
 
 def interval_around(estimate: np.ndarray, draws: np.ndarray, level: float, n_units: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tissuedyn._core.base.parallel import summing_kernel
-from tissuedyn._core.base.scales import log_counts
+from tissuedyn._core.base.scales import log_counts, raw_counts
 
 MAX_TERMS = 2_000
 MAX_LOGIT = 200.0
@@ -87,6 +87,10 @@ class Basis:
         """Turn counts into what the monomials are made of."""
         return log_counts(counts) if self.log else counts
 
+    def counts(self, inputs: np.ndarray) -> np.ndarray:
+        """Invert `inputs`."""
+        return raw_counts(inputs) if self.log else inputs
+
     def logits(self, inputs: np.ndarray, coefficients: np.ndarray, which: np.ndarray) -> np.ndarray:
         """Evaluate the rows `which` of `coefficients` at each row of `inputs`; `which` is as for a rate."""
         return _polynomial(
@@ -108,6 +112,14 @@ class Basis:
             expanded[row] = -scaling.center[i] / scaling.scale[i] * lower
             expanded[row, raised[i]] += lower[: raised.shape[1]] / scaling.scale[i]
         return expanded
+
+    def with_count_fixed(self, coefficients: np.ndarray, position: int, count: float) -> np.ndarray:
+        """Rewrite rows of coefficients, so that they give everywhere what they gave with one input at `count`."""
+        (value,) = self.inputs(np.array([count]))
+        rewritten = np.zeros_like(coefficients)
+        terms = coefficients * value ** self.powers_of(position)
+        np.add.at(rewritten.T, _without(self.n_inputs, self.degree, position), terms.T)
+        return rewritten
 
     def mean_slopes(self, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Average each term's slope per doubling of ``1 + count`` over weighted neighbourhoods: terms by inputs."""
@@ -142,6 +154,13 @@ def _raised(n_inputs: int, degree: int) -> np.ndarray:
     positions = _positions(n_inputs, degree)
     lower = [monomial for monomial in positions if len(monomial) < degree]
     return np.array([[positions[tuple(sorted((*monomial, i)))] for monomial in lower] for i in range(n_inputs)], int)
+
+
+@cache
+def _without(n_inputs: int, degree: int, position: int) -> np.ndarray:
+    """Find the term that is left of each when one input is struck out."""
+    positions = _positions(n_inputs, degree)
+    return np.array([positions[tuple(i for i in monomial if i != position)] for monomial in positions])
 
 
 @cache

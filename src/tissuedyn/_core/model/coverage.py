@@ -4,6 +4,7 @@ A type's rate is seen at a composition if, for each other type in turn, enough o
 count and that type's. With two types that is a box around the composition. With many, a box in all of them at once is
 empty even around the cohort's own cells, while the terms of the default rates hold no more than two types each. The
 sum of all types is judged like one more type, since pairs alone would pass a tissue that is full of everything.
+A type with a blocked neighbour takes its rate from where that neighbour is absent, so it must be seen there too.
 """
 
 from dataclasses import dataclass
@@ -72,12 +73,31 @@ class Coverage:
 
     def _judge(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = np.ascontiguousarray(totals, float).reshape(-1, totals.shape[-1])
+        seen, in_data = self._judge_rows(rows)
+        for column, cell_type in enumerate(self.model.free):
+            if blocked := self._blocked_for(cell_type):
+                without = rows.copy()
+                without[:, blocked] = 0
+                seen[:, column] &= self._judge_rows(without)[0][:, column]
+                in_data &= seen[:, column] | ((rows[:, cell_type] == 0) & rows[:, self.model.free].any(axis=1))
+        return seen.reshape(*totals.shape[:-1], len(self.tables)), in_data.reshape(totals.shape[:-1])
+
+    def _blocked_for(self, cell_type: int) -> list[int]:
+        """List the types of which a type, or one of its states, no longer sees all."""
+        layout = self.model.layout
+        return [
+            layout.types.index(layout.type_name(edit.neighbor))
+            for edit in self.model.edits
+            if edit.neighbor is not None and layout.type_name(edit.on) == layout.types[cell_type]
+        ]
+
+    def _judge_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         between_nodes = raw_counts((np.arange(self.tables.shape[-1] - 1) + 0.5) / _NODES_PER_DOUBLING)
         edges = np.concatenate(([-np.inf], between_nodes, [np.nan]))  # no count passes a NaN
         seen = np.empty((len(rows), len(self.tables)), bool)
         in_data = np.empty(len(rows), bool)
         _look_up(rows, self.model.free, edges, self.tables, seen, in_data)
-        return seen.reshape(*totals.shape[:-1], len(self.tables)), in_data.reshape(totals.shape[:-1])
+        return seen, in_data
 
 
 def _with_sum(counts: np.ndarray) -> np.ndarray:

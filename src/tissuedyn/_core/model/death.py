@@ -105,6 +105,11 @@ class Death:
         means, per_step = np.tile(self.means, n_members), np.tile(self.per_step, n_members)
         return Death(self.sources * n_members, means, per_step, self.rate and self.rate.repeated(n_members))
 
+    def take(self, outputs: np.ndarray) -> "Death":
+        """Keep some outputs of a death that is constant or polynomial."""
+        rate = self.rate and as_polynomial(self.rate).take(outputs)
+        return Death(tuple(self.sources[i] for i in outputs), self.means[outputs], self.per_step[outputs], rate)
+
     @classmethod
     def stack(cls, deaths: Sequence["Death"]) -> "Death":
         """Join the deaths of several models, which are all constant or all polynomial, end to end."""

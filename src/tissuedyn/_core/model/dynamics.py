@@ -10,6 +10,7 @@ import numpy as np
 from tissuedyn._core.base.layout import Layout
 from tissuedyn._core.model.crowding import Rule, death_outside, extra_death, largest_growth
 from tissuedyn._core.model.death import Death
+from tissuedyn._core.model.edits import Edit
 from tissuedyn._core.model.rates import Polynomial, Rate, as_polynomial
 
 ZERO_RATE = 1e-13
@@ -46,6 +47,7 @@ class Dynamics:
     limits: np.ndarray  # as in `Extent`
     held: np.ndarray
     max_total: float
+    edits: tuple[Edit, ...] = ()  # that its rates have had
 
     @classmethod
     def assemble(
@@ -68,11 +70,14 @@ class Dynamics:
             layout, division, death, state_weights, rule, max_counts[None], crowding[None], limits, held, max_total
         )
 
+    def edited(self, edit: Edit) -> "Dynamics":
+        """Change a single model's rates, and size the density correction to the new ones."""
+        return replace(edit.applied(self), edits=(*self.edits, edit)).with_rates()
+
     def with_rates(self, *, division: Rate | None = None, death: Death | None = None) -> "Dynamics":
         """Swap a single model's division or death for another."""
-        return self.assemble(
-            self.layout, division or self.division, death or self.death, self.state_weights, self.extent, self.rule
-        )
+        rates = (division or self.division, death or self.death, self.state_weights)
+        return replace(self.assemble(self.layout, *rates, self.extent, self.rule), edits=self.edits)
 
     def hold(self, densities: Mapping[str, float]) -> "Dynamics":
         """Keep some types at constant densities."""
@@ -118,6 +123,18 @@ class Dynamics:
             crowding=np.concatenate([model.crowding for model in models]),
         )
 
+    def member(self, position: int) -> "Dynamics":
+        """Take one model out of a stack of polynomial ones."""
+        modelled, states = (self.outputs(n, position)[0] for n in (self.layout.n_modelled, len(self.layout.stateful)))
+        return replace(
+            self,
+            division=as_polynomial(self.division).take(modelled),
+            death=self.death.take(modelled),
+            state_weights=self.state_weights and as_polynomial(self.state_weights).take(states),
+            max_counts=self.max_counts[[position]],
+            crowding=self.crowding[[position]],
+        )
+
     @property
     def n_members(self) -> int:
         """The number of models in the stack."""
@@ -145,7 +162,7 @@ class Dynamics:
 
     def outputs(self, n_outputs: int, member: np.ndarray | int = 0) -> np.ndarray:
         """Index every output of each row's member."""
-        return np.arange(self.n_members * n_outputs).reshape(-1, n_outputs).take(np.ravel(member), axis=0)
+        return np.arange(self.n_members * n_outputs).reshape(self.n_members, n_outputs).take(np.ravel(member), axis=0)
 
     def rates(self, counts: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Compute the chosen populations' chances to divide and, crowding included, to die in one step."""
@@ -180,8 +197,8 @@ class Dynamics:
         return shares
 
     def with_held(self, counts: np.ndarray) -> np.ndarray:
-        """Add the held types to compositions of the free ones."""
-        if len(self.free) == len(self.held):
+        """Add the held types to compositions of the free ones. Those that have all types stay as they are."""
+        if counts.shape[1] == len(self.held):
             return counts
         totals = np.tile(self.held, (len(counts), 1))
         totals[:, self.free] = counts
@@ -244,6 +261,7 @@ class Dynamics:
             "limits": self.limits,
             "held": self.held,
             "max_total": self.max_total if np.isfinite(self.max_total) else None,
+            "edits": [edit._asdict() for edit in self.edits],
         }
 
     @classmethod
@@ -262,6 +280,7 @@ class Dynamics:
             limits=np.array(entry["limits"], float),
             held=np.array(entry["held"], float),
             max_total=float(entry.get("max_total") or np.inf),
+            edits=tuple(map(Edit.from_entry, entry.get("edits", ()))),
         )
         model._check_sizes()
         return model
@@ -285,3 +304,6 @@ class Dynamics:
             expected.append((self.state_weights.factor, (n_members * len(layout.stateful),)))
         if any(part.shape != shape for part, shape in expected):
             raise ValueError(f"The model's rates do not fit its types and states, {list(layout.populations)}.")
+        names = {None, *layout.types, *layout.state_names}
+        if any(not {edit.on, edit.neighbor} <= names for edit in self.edits):
+            raise ValueError(f"The model's edits do not fit its types and states, {list(layout.populations)}.")

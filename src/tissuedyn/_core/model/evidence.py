@@ -1,7 +1,7 @@
 """What backs a fitted model: where its cells lie, and which types respond to their neighbours."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -45,6 +45,19 @@ class Evidence:
     pooled: bool = False  # whether the rates were also learned from differences between patients
     tiles: bool = False  # whether tiles of tissue stood in for patients
     label_faults: LabelFaults = field(default_factory=LabelFaults)
+    unedited: Dynamics | None = None  # the fitted model, where this is passed on to an edited one
+
+    def fitted(self, model: Dynamics) -> Dynamics:
+        """Give a model as it was before any edit: the data speak of that one."""
+        return model if self.unedited is None else replace(self.unedited, held=model.held)
+
+    def varied(self, model: Dynamics, vary: Callable[[Dynamics], Dynamics]) -> Dynamics:
+        """Stack variants of the fitted model, and give each of them the model's edits."""
+        fitted = self.fitted(model)
+        stack = vary(fitted)
+        for edit in model.edits:
+            stack = edit.applied(stack)
+        return replace(stack, crowding=np.maximum(stack.crowding + (model.crowding - fitted.crowding), 0))
 
     @property
     def unit(self) -> str:
@@ -103,6 +116,7 @@ class Evidence:
             "pooled": self.pooled,
             "tiles": self.tiles,
             **self.label_faults._asdict(),
+            "unedited": self.unedited and self.unedited.entry(),
         }
 
     @classmethod
@@ -132,6 +146,7 @@ class Evidence:
             pooled=bool(entry["pooled"]),
             tiles=bool(entry["tiles"]),
             label_faults=LabelFaults.from_entry(entry),
+            unedited=Dynamics.from_entry(entry["unedited"]) if model.edits else None,
         )
 
 

@@ -1,6 +1,7 @@
 """Solve the neighbourhood ODE for many starts at once, each with its own step size."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +39,13 @@ def integrate(
     times: np.ndarray,
     *,
     member: np.ndarray | None = None,
-    influx: np.ndarray | float = 0.0,
-    removal: np.ndarray | float = 0.0,
+    forcing: Callable[[np.ndarray, np.ndarray | int], np.ndarray] | None = None,
     tolerance: float = TOLERANCE,
 ) -> Solution:
-    """Follow each row of `initial` from ``times[0]`` by the Dormand-Prince method, and save it at all `times`."""
+    """Follow each row of `initial` from ``times[0]`` by the Dormand-Prince method, and save it at all `times`.
+
+    ``forcing(counts, member)`` is added to the velocity. It alone moves held types, if `initial` has columns for them.
+    """
     from scipy.integrate import RK45
 
     times = np.asarray(times, float)
@@ -54,11 +57,14 @@ def integrate(
 
     def velocity(counts: np.ndarray) -> np.ndarray:
         counts = np.minimum(np.maximum(counts, 0), _HIGHEST_TRIAL)
-        growth = model.growth(counts, 0 if member is None else member[rows])
+        own = 0 if member is None else member[rows]
+        growth = model.growth(counts, own)
         if not math.isfinite(growth.sum()):
             where = counts[~np.isfinite(growth).all(axis=1)][0].round(2).tolist()
             raise ValueError(f"The model's rates are not finite at {where} cells of {list(model.cell_types)}.")
-        return counts * (growth - removal) + influx
+        if growth.shape != counts.shape:
+            growth = growth @ np.eye(counts.shape[1])[model.free]
+        return counts * growth if forcing is None else counts * growth + forcing(counts, own)
 
     counts = np.array(initial, float)
     slope = velocity(counts)

@@ -33,20 +33,22 @@ def assumed_factors(model: Dynamics, evidence: Evidence) -> np.ndarray:
 
 
 def death_range(model: Dynamics, evidence: Evidence) -> np.ndarray:
-    """Give the lowest and the highest mean death that each population may have, at its fitted division."""
+    """Give the lowest and the highest mean death that each population of an unedited model may have."""
     means, factor, margin = model.death.means, assumed_factors(model, evidence), _timed_margins(model, evidence)
     return np.clip([means / factor - margin, means * factor + margin], 0, 1)
 
 
 def death_interval(model: Dynamics, evidence: Evidence) -> np.ndarray:
     """Widen `death_range` by the error of the labels' mean, which moves every death that is not given."""
+    edited, model = model.death.means, evidence.fitted(model)
     death = model.death
     kind = "death" if death.has_marker else "division"
     deviations = [evidence.deviations.get((kind, population)) for population in range(len(death.means))]
     error = np.array([0 if own is None else np.linalg.norm(own.log_mean) for own in deviations]) * ~death.given
     factor = np.exp(np.hypot(np.log(assumed_factors(model, evidence)), 2 * error))
     gaps = np.hypot(death.means * [1 - 1 / factor, factor - 1], _timed_margins(model, evidence))
-    return np.clip(death.means + [[-1], [1]] * gaps, 0, 1)
+    gaps *= np.divide(edited, death.means, out=np.ones(len(edited)), where=death.means > 0)
+    return np.clip(edited + [[-1], [1]] * gaps, 0, 1)
 
 
 def _timed_margins(model: Dynamics, evidence: Evidence) -> np.ndarray | float:
@@ -56,19 +58,18 @@ def _timed_margins(model: Dynamics, evidence: Evidence) -> np.ndarray | float:
 
 def plausible_models(model: Dynamics, evidence: Evidence) -> Dynamics:
     """Stack the models of halves of the patients, each with another death from within its range."""
-    halves = half_samples(model, evidence.deviations) if evidence.deviations else model.repeated(N_HALVES)
-    return halves.with_death_moved(death_changes(model, evidence, N_HALVES))
+
+    def vary(fitted: Dynamics) -> Dynamics:
+        halves = half_samples(fitted, evidence.deviations) if evidence.deviations else fitted.repeated(N_HALVES)
+        return halves.with_death_moved(death_changes(fitted, evidence, N_HALVES))
+
+    return evidence.varied(model, vary)
 
 
 def death_changes(model: Dynamics, evidence: Evidence, n_members: int) -> np.ndarray:
     """Spread some members' deaths evenly over their ranges, and give the changes by members and populations."""
     ranks = spread_points(n_members, len(model.layout.modelled)).argsort(axis=0).argsort(axis=0)
     return _changes_to(np.linspace(-1, 1, n_members)[ranks], model, evidence)
-
-
-def with_deaths_spread(refits: list[Dynamics], model: Dynamics, evidence: Evidence) -> list[Dynamics]:
-    """Give each refit of a model another death from within its range."""
-    return list(map(Dynamics.with_death_moved, refits, death_changes(model, evidence, len(refits))))
 
 
 def at_ends_of_range(model: Dynamics, evidence: Evidence) -> Dynamics:
@@ -83,7 +84,9 @@ def at_ends_of_range(model: Dynamics, evidence: Evidence) -> Dynamics:
         signs = np.vstack((half, -half))
     places = np.zeros((len(signs), len(model.layout.types)))
     places[:, model.free] = signs
-    return model.repeated(len(signs)).with_death_moved(_changes_to(places, model, evidence))
+    return evidence.varied(
+        model, lambda own: own.repeated(len(signs)).with_death_moved(_changes_to(places, own, evidence))
+    )
 
 
 def _changes_to(places: np.ndarray, model: Dynamics, evidence: Evidence) -> np.ndarray:

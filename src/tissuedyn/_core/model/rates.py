@@ -39,6 +39,30 @@ class Rate(ABC):
         """Give the rate of a stack whose members are all alike."""
         return _Repeated(np.ones(n_members * len(self.factor)), self)
 
+    def with_count_fixed(self, outputs: np.ndarray, position: int, count: float) -> "Rate":
+        """Make some outputs read one input as `count`, whatever it is."""
+        return _WithCountFixed(np.ones(len(self.factor)), self, outputs, position, count)
+
+
+@dataclass(frozen=True, eq=False)
+class _WithCountFixed(Rate):
+    """A rate of any form, some of whose outputs read one input as a constant."""
+
+    rate: Rate
+    outputs: np.ndarray
+    position: int
+    count: float
+
+    def __call__(self, counts: np.ndarray, which: np.ndarray) -> np.ndarray:
+        fixed = np.array(counts, float)
+        fixed[:, self.position] = self.count
+        values = np.where(np.isin(which, self.outputs), self.rate(fixed, which), self.rate(counts, which))
+        return values * self.factor.take(which)
+
+    @property
+    def largest(self) -> np.ndarray:
+        return self.factor * self.rate.largest
+
 
 @dataclass(frozen=True, eq=False)
 class _Repeated(Rate):
@@ -93,6 +117,17 @@ class Polynomial(Rate):
         """Give the rate of a stack whose members are all alike."""
         cap = None if self.cap is None else np.tile(self.cap, n_members)
         return Polynomial(np.tile(self.factor, n_members), self.basis, np.tile(self.coefficients, (n_members, 1)), cap)
+
+    def with_count_fixed(self, outputs: np.ndarray, position: int, count: float) -> "Polynomial":
+        """Make some outputs read one input as `count`, whatever it is."""
+        coefficients = self.coefficients.copy()
+        coefficients[outputs] = self.basis.with_count_fixed(coefficients[outputs], position, count)
+        return replace(self, coefficients=coefficients)
+
+    def take(self, outputs: np.ndarray) -> "Polynomial":
+        """Keep some outputs."""
+        cap = None if self.cap is None else self.cap[outputs]
+        return Polynomial(self.factor[outputs], self.basis, self.coefficients[outputs], cap)
 
     @classmethod
     def stack(cls, rates: Sequence[Rate | None]) -> "Polynomial":

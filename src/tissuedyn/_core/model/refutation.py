@@ -26,7 +26,7 @@ def time_course_faults(model: Dynamics, evidence: Evidence) -> np.ndarray:
     The flow carries away images that showed no net change; a given or marked death is not the measured one; or the
     measured one misses that the type was wiped out in some patients.
     """
-    timing, death = evidence.death.timing, model.death
+    timing, death = evidence.death.timing, evidence.fitted(model).death
     if timing is None:
         return np.zeros((3, len(model.layout.modelled)), bool)
     is_timed = by_type(model, death.timed)

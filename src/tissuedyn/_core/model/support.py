@@ -82,7 +82,8 @@ def lie_in_data(model: Dynamics, evidence: Evidence, points: FixedPoints, wanted
 
     With cells on one side only, the change of sign is an extrapolation. A rate is seen only from one cell
     up, since a cell counts itself, so an absent type must grow or decline at one cell as it does at none. A type
-    that has died out leaves no cells, so at a stable point it is enough that images are found there without it.
+    that has died out leaves no cells, so at a stable point it is enough that images are found there without it,
+    unless the model is edited: they show what the tissue did untreated.
     """
     counts = points.counts[wanted]
     near, below, above = (
@@ -90,6 +91,7 @@ def lie_in_data(model: Dynamics, evidence: Evidence, points: FixedPoints, wanted
     )
     gaps = np.abs(log_counts(evidence.images[:, None, model.free]) - log_counts(counts)).max(axis=2)
     is_settled = (gaps < NEAR).sum(axis=0) >= max(_FEWEST_SETTLED, REACHED * len(gaps))
+    is_settled &= not model.edits
     has_died_out = (is_settled & (points.stability[wanted] == "stable") & counts.any(axis=1))[:, None]
     in_data = np.all(np.where(counts > 0, (counts >= 1) & below & above, near | has_died_out), axis=1)
     grows_from_none = model.growth(counts) > 0
@@ -113,7 +115,8 @@ def share_of_half_samples(model: Dynamics, evidence: Evidence, points: FixedPoin
     """Give each `wanted` point the share of halves of the patients that have it too; NaN without a jackknife."""
     if not evidence.deviations:
         return np.full(wanted.sum(), np.nan)
-    found = tracking.track(half_samples(model, evidence.deviations), points, SAME_POINT, wanted)
+    halves = evidence.varied(model, lambda fitted: half_samples(fitted, evidence.deviations))
+    found = tracking.track(halves, points, SAME_POINT, wanted)
     return np.mean(~np.isnan(found[..., 0]), axis=0)
 
 
@@ -166,7 +169,7 @@ def is_out_of_balance(model: Dynamics, evidence: Evidence, cell_type: int) -> bo
 
     A drift that some death within the range would stop is in the intervals already, unless nothing bounds that range.
     """
-    images = evidence.images
+    model, images = evidence.fitted(model), evidence.images
     if not assumes_rest(model, cell_type) or len(images) < flux.MIN_IMAGES:
         return False
     if not plausible.is_unbounded(model, evidence)[cell_type]:

@@ -88,3 +88,15 @@ def hochberg(pvalues: np.ndarray) -> np.ndarray:
     adjusted = np.empty(len(pvalues))
     adjusted[largest_first] = np.minimum.accumulate(pvalues[largest_first] * np.arange(1, len(pvalues) + 1))
     return adjusted
+
+
+def qvalues(pvalues: np.ndarray) -> np.ndarray:
+    """Adjust by Benjamini and Hochberg's rule, over the p-values that are not NaN.
+
+    scipy.stats has it too, but takes longer to import than a large cohort takes to test.
+    """
+    n_tested = np.count_nonzero(~np.isnan(pvalues))
+    largest_first = np.argsort(pvalues)[:n_tested][::-1]
+    adjusted = np.full(len(pvalues), np.nan)
+    adjusted[largest_first] = np.minimum.accumulate(pvalues[largest_first] * n_tested / np.arange(n_tested, 0, -1))
+    return adjusted

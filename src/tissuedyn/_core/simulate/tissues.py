@@ -174,8 +174,7 @@ class Tissues:
         by_tissue, _ = group_rows(joined.tissue, len(all_tissues))
         self.cells = joined.take(by_tissue)
 
-    def remove(self, cell_type: int, share: float) -> None:
-        """Remove each cell of a type with the chance `share`."""
-        hit = self.uniform(self.cells.tissue) < share
-        of_type = self.model.layout.type_of[self.cells.population] == cell_type
-        self.cells = self.cells.take(np.flatnonzero(~(hit & of_type)))
+    def remove(self, populations: np.ndarray, share: float) -> None:
+        """Remove each cell of some populations with the chance `share`."""
+        hit = (self.uniform(self.cells.tissue) < share) & np.isin(self.cells.population, populations)
+        self.cells = self.cells.take(np.flatnonzero(~hit))

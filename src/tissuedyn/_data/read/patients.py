@@ -99,7 +99,7 @@ def patients_of_images(image: np.ndarray, patient: np.ndarray, n_images: int) ->
 
 def split_images(image: np.ndarray, patient: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Give each cell the part of its image that is its patient's, and each part its image and its patient."""
-    n_patients = int(patient.max()) + 1
+    n_patients = int(patient.max(initial=0)) + 1
     pairs, part = np.unique(image.astype(np.int64) * n_patients + patient, return_inverse=True)
     return part, *np.divmod(pairs, n_patients)
 

@@ -11,6 +11,9 @@ import pandas as pd
 IN_DATA = "in_data"
 SHARE_IN_DATA = "share_in_data"
 
+MOST = 0.5
+"""The share of the forecasts that must be in the data for their mean or median to count as such."""
+
 _ALERT = re.compile("forecasts? (leaves?|starts? outside) the data")
 _ROUNDING = 1e-12
 

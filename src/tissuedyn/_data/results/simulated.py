@@ -79,6 +79,8 @@ class Paths(NamedTuple):
     is_trusted: bool  # false if no forecast of this model is a finding, even in the data
     names: list[str]
     colors: dict[str, str]  # per type
+    interventions: list[tuple[int, int]]  # the start and stop of each
+    is_edited: bool  # whether its model is
 
     @classmethod
     def read(cls, adata: AnnData, name: str) -> "Paths":
@@ -105,6 +107,7 @@ class Paths(NamedTuple):
             default = palettes.default_colors(types)
             given = [default[name] for name in types]
         colors = dict(zip(types, given, strict=True))
+        settings = stored(adata, KEY, "compositions")[1].settings
         return cls(
             times,
             by_trajectory,
@@ -113,6 +116,8 @@ class Paths(NamedTuple):
             bool(is_trusted),
             names,
             colors,
+            [(action["start"], action["stop"]) for action in settings.get("interventions", ())],
+            bool(settings.get("edits")),
         )
 
     def positions(self, names: list[str] | tuple[str, ...]) -> list[int]:

@@ -106,6 +106,8 @@ def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
             "fingerprint": model["fingerprint"],
         },
     }
+    if "compare" in entry:
+        parts["compare"] = _comparison_from_format_1(entry["compare"])
     if "bootstrap" in entry:
         old = entry["bootstrap"]
         parts["bootstrap"] = {
@@ -114,6 +116,19 @@ def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
             "dynamics": dynamics(old["dynamics"]),
         }
     return parts
+
+
+def _comparison_from_format_1(old: Mapping[str, Any]) -> dict[str, Any]:
+    """Add the columns and the table that plots read. Its statistic was the size of the forecasts' difference."""
+    summary = old["summary"].assign(statistic=old["summary"]["difference"].abs(), lower=np.nan, upper=np.nan)
+    first, second = old["params"]["groups"]
+    return {
+        **old,
+        "summary": summary,
+        "contrasts": summary.assign(first_group=first, second_group=second, pvalue_adjusted=summary["pvalue"]),
+        "models": old["models"].assign(n_patients=summary[["n_first", "n_second"]].to_numpy().ravel()),
+        "null": old["null"].assign(statistic=old["null"]["difference"].abs()),
+    }
 
 
 def _with_verdicts(summary: pd.DataFrame, kind: str, tests: Mapping[RateKey, RateTest]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
-"""Densities over time: the time axis, and lines in their bands."""
+"""Densities over time: the time axis, lines in their bands, the branches that they take, and interventions."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ from matplotlib.axes import Axes
 
 from tissuedyn._data import checks
 from tissuedyn._data.results import leaving
-from tissuedyn.pl._common import style
+from tissuedyn.pl._common import style, text
 from tissuedyn.pl._common.legends import legend_entry
 
 MEAN_REMARK = "Images are averaged on a log scale."
 
 _PALE: dict[str, Any] = {"alpha": 0.35}  # on a mean, dashes and dots already stand for states, groups and weak fits
 _PALE_LABEL = "Pale: most forecasts\nhave left the data"
-_FEWEST_INSIDE = 0.5  # share of the forecasts in the data below which their mean or median is drawn as outside
+_SPLIT_LABEL = "Thin: the mean of\nimages that end apart"
+_INTERVENTION_LABEL = "Intervention"
+_THICK, _THIN = 1.8, 0.7
 
 
 def shown_times(steps: Any, hours_per_step: float | None) -> np.ndarray:
@@ -47,34 +50,75 @@ def lines(
 def line_in_band(
     ax: Axes, times: np.ndarray, values: np.ndarray, shares: np.ndarray, *, color: str, **look: Any
 ) -> list[Artist]:
-    """Draw a middle, a lower and an upper row of `values` as a line in a band, and return the legend's entries.
+    """Draw a middle row of `values` as a line, and any lower and upper one as a band; return the legend's entries.
 
     Both are pale once the `shares` of the forecasts that are in the data have fallen below half.
     """
-    middle, lower, upper = values
-    in_data = shares >= _FEWEST_INSIDE
-    ax.fill_between(
-        times, lower, upper, in_data.tolist(), facecolor=(color, 0.15), edgecolor=(color, 0.5), linewidth=0.5
-    )
-    entries = lines(ax, times, middle, in_data, _PALE, color=color, linewidth=1.8, **look)
+    middle, *bounds = values
+    in_data = shares >= leaving.MOST
+    entries = lines(ax, times, middle, in_data, _PALE, color=color, **{"linewidth": _THICK} | look)
+    if bounds:
+        lower, upper = bounds
+        band: dict[str, Any] = {"facecolor": (color, 0.15), "edgecolor": (color, 0.5), "linewidth": 0.5}
+        ax.fill_between(times, lower, upper, in_data.tolist(), **band)
+        if not in_data.all():
+            rest = slice(max(in_data.sum() - 1, 0), None)
+            band |= {"facecolor": (color, 0.04), "edgecolor": (color, 0.25)}
+            ax.fill_between(times[rest], lower[rest], upper[rest], **band)
     if not in_data.all():
-        rest = slice(max(in_data.sum() - 1, 0), None)
-        band: dict[str, Any] = {"facecolor": (color, 0.04), "edgecolor": (color, 0.25), "linewidth": 0.5}
-        ax.fill_between(times[rest], lower[rest], upper[rest], **band)
-        entries.append(legend_entry(_PALE_LABEL, color=style.INK, linewidth=1.8, **_PALE))
+        entries.append(legend_entry(_PALE_LABEL, color=style.INK, linewidth=_THICK, **_PALE))
     return entries
 
 
 def in_order(entries: list[Artist]) -> list[Artist]:
-    """Put the entry for the pale parts after those of the lines."""
-    return sorted(entries, key=lambda entry: entry.get_label() == _PALE_LABEL)
+    """Put the entries that explain marks after those of the lines."""
+    return sorted(entries, key=lambda entry: entry.get_label() in (_PALE_LABEL, _SPLIT_LABEL, _INTERVENTION_LABEL))
 
 
-def draw(ax: Axes, forecast: pd.DataFrame, hours_per_step: float | None, **look: Any) -> list[Artist]:
-    """Draw one type's rows of a stored mean forecast as a line in a band, and return the legend's entries."""
+def draw(
+    ax: Axes, forecast: pd.DataFrame, branches: pd.DataFrame | None, hours_per_step: float | None, **look: Any
+) -> list[Artist]:
+    """Draw one type's rows of a stored mean forecast as a line in a band, and return the legend's entries.
+
+    Where the images end apart, each of their `branches` is a line, and the mean is thin. Format 1 has no branches.
+    """
     times = shown_times(forecast["time"], hours_per_step)
     values = forecast[["estimate", "lower", "upper"]].to_numpy(float).T
-    return line_in_band(ax, times, values, leaving.share_in_data(forecast), **look)
+    if branches is None or branches["branch"].max() == 0:
+        return line_in_band(ax, times, values, leaving.share_in_data(forecast), **look)
+    entries = line_in_band(ax, times, values, leaving.share_in_data(forecast), **look, linewidth=_THIN)
+    for _, branch in branches.groupby("branch"):
+        estimate = branch[["estimate"]].to_numpy(float).T
+        own = look | {"label": "_branch", "clip_on": False}  # one at zero lies on the axis
+        entries += line_in_band(ax, times, estimate, leaving.share_in_data(branch), **own)[1:]
+    thick = legend_entry(**look, linewidth=_THICK)
+    return [thick, *entries[1:], legend_entry(_SPLIT_LABEL, color=style.INK, linewidth=_THIN)]
+
+
+def split_alert(name: str, counts: Iterable[int], ends: Iterable[float], rows: str) -> str:
+    """Say how many of the `rows`, such as images, end where."""
+    parts = [f"{count:,} near {text.number(round(end, 1), 3)}" for count, end in zip(counts, ends, strict=True)]
+    return f"{name}: the {rows} end apart, {', '.join(parts[:-1])} and {parts[-1]}."
+
+
+def split_alerts(name: str, branches: pd.DataFrame | None) -> list[str]:
+    """Warn if one type's rows of the stored `branches` are of more than one."""
+    if branches is None or branches["branch"].max() == 0:
+        return []
+    last = branches[branches["time"] == branches["time"].max()]
+    return [split_alert(name, last["n_images"], last["estimate"], "images")]
+
+
+def mark_interventions(ax: Axes, spans: Iterable[tuple[int, int]], hours_per_step: float | None) -> list[Artist]:
+    """Mark each action at its time, or over its period, and return the legend's entries."""
+    look: dict[str, Any] = {"color": style.INK, "linewidth": 0.8, "linestyle": "-.", "label": _INTERVENTION_LABEL}
+    entries: list[Artist] = []
+    for start, stop in shown_times(sorted(set(spans)), hours_per_step):
+        entries.append(ax.axvline(start, marker="v", markevery=[1], markersize=5, clip_on=False, zorder=1.2, **look))
+        if stop > start:
+            ax.axvspan(start, stop, ymin=0.975, color=style.INK, alpha=0.6, linewidth=0, label="_period")
+            ax.axvspan(start, stop, color=style.INK, alpha=0.05, linewidth=0, zorder=0, label="_period")
+    return entries
 
 
 def leaving_alerts(forecast: pd.DataFrame, hours_per_step: float | None) -> list[str]:
@@ -90,3 +134,8 @@ def time_axes(ax: Axes, hours_per_step: float | None, quantity: str = "Density")
     ax.update_datalim([(0, 0)], updatex=False)
     ax.autoscale_view()
     ax.set_ylim(bottom=0, auto=None)
+
+
+def rows_of(table: pd.DataFrame | None, **values: str) -> Any:
+    """Keep the rows of a table, if there is one, that have some values."""
+    return None if table is None else table[np.logical_and.reduce([table[k] == v for k, v in values.items()])]

@@ -38,7 +38,7 @@ def notes(ax: Axes, remarks: Iterable[str] = (), alerts: Iterable[str] = (), cav
 
 def _wrap(sentence: str, width: int) -> str:
     """Break a sentence into lines, but not within a p-value, a time or a label such as PD-1."""
-    glued = re.sub(r"\b(step|day) (?=\d)", "\\1\0", sentence.replace("p = ", "p\0=\0"))
+    glued = re.sub(r"\b(step|day) (?=\d)", "\\1\0", sentence.replace("p = ", "p\0=\0").replace(" → ", "\0→\0"))
     return fill(glued, width, break_on_hyphens=False).replace("\0", " ")
 
 

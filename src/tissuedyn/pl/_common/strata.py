@@ -1,6 +1,8 @@
-"""Read an analysis of two groups of patients, one stratum at a time."""
+"""Read an analysis of groups of patients, one stratum at a time."""
 
 from collections.abc import Mapping
+from copy import copy
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
@@ -8,13 +10,18 @@ import pandas as pd
 from tissuedyn._data.read import columns
 from tissuedyn._data.read.containers import Data
 from tissuedyn._data.store.format import plain
+from tissuedyn.pl._common.forecasts import rows_of
 from tissuedyn.pl._common.source import Source
 
-_GROUP_COLORS = ("#8c510a", "#01857a")  # none of the types' default colours
+# One for each group that there may be; the first are none of the types' default colours.
+_GROUP_COLORS = (
+    "#8c510a", "#01857a", "#762a83", "#c51b7d", "#4d9221", "#2166ac",
+    "#b2182b", "#4d4d4d", "#bf812d", "#35b7c8", "#9970ab", "#999933",
+)  # fmt: skip
 
 
 class Stratum:
-    """One stratum's part of an analysis of two groups. Indexing by a table's name gives the stratum's rows of it."""
+    """One stratum's part of an analysis of groups. Indexing by a table's name gives its rows about these `groups`."""
 
     def __init__(self, source: Source, result: Mapping[str, Any], name: str) -> None:
         assert source.fit is not None
@@ -26,11 +33,30 @@ class Stratum:
         self.groups: list[str] = self.params["groups"]
         self.colors = columns.colors(source.fit.adata, self.params["groupby"])
         if not set(self.groups) <= set(self.colors):
-            self.colors = dict(zip(sorted(self.groups), _GROUP_COLORS, strict=True))
+            self.colors = dict(zip(sorted(self.groups), _GROUP_COLORS, strict=False))
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         table = self._result[name]
-        return table[table["stratum"] == self.name]
+        about_groups = table[table.columns.intersection(["first_group", "second_group"])].isin(self.groups).all(axis=1)
+        return table[(table["stratum"] == self.name) & about_groups]
+
+    def has(self, name: str) -> bool:
+        """Tell whether there is such a table; format 1 lacks some."""
+        return name in self._result
+
+    def forecast(self, group: str, cell_type: str) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+        """Give one group's mean forecast of a type, and its branches."""
+        branches = self["branches"] if self.has("branches") else None
+        which = {"group": group, "cell_type": cell_type}
+        return rows_of(self["forecast"], **which), rows_of(branches, **which)
+
+    def pairs(self) -> list["Stratum"]:
+        """Narrow it to every two groups in turn."""
+        pairs = []
+        for groups in combinations(self.groups, 2):
+            pairs.append(copy(self))
+            pairs[-1].groups = list(groups)
+        return pairs
 
     def title(self, heading: str) -> str:
         """Put the stratum's name above a panel's heading, if there are strata."""

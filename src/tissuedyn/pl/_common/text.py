@@ -22,11 +22,15 @@ def signed(value: float) -> str:
     return written.replace("-", "−")
 
 
-def pvalue(value: float, *, adjusted: bool = False) -> str:
-    """Write a p-value, or "not tested" for NaN."""
-    if np.isnan(value):
-        return "not tested"
-    return f"adjusted p = {value:.2g}" if adjusted else f"p = {value:.2g}"
+def with_interval(estimate: Any, lower: Any, upper: Any) -> str:
+    """Write a signed estimate to two decimals, with its bounds unless those are NaN."""
+    middle, low, high = (signed(np.round(value, 2)) for value in (estimate, lower, upper))
+    return middle if np.isnan(lower) else f"{middle} ({low} to {high})"
+
+
+def pvalue(value: Any, *, name: str = "p") -> str:
+    """Write a p-value under its `name`, or "not tested" for NaN."""
+    return "not tested" if np.isnan(value) else f"{name} = {value:.2g}"
 
 
 def terms(basis: Basis, inputs: Sequence[str]) -> list[str]:

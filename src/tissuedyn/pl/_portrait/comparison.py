@@ -1,4 +1,4 @@
-"""Two groups' portraits side by side, and their difference."""
+"""Groups' portraits side by side, and their differences."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,6 +15,7 @@ from tissuedyn.pl._common.legends import colorbar, legend
 from tissuedyn.pl._common.notes import notes
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._common.strata import Stratum
+from tissuedyn.pl._groups.rules import no_difference_alerts
 from tissuedyn.pl._portrait import portrait
 from tissuedyn.pl._portrait.plane import Plane
 
@@ -22,15 +23,15 @@ _SMALLEST_SCALE = 0.1  # % per step, so that a negligible difference stays pale
 
 
 def pooled_plane(stratum: Stratum, x: str | None, y: str | None, hold: Mapping[str, float] | None) -> Plane:
-    """Choose the section that both groups share, from the fit of all patients; the target's type is x by default."""
+    """Choose the section that all groups share, from the fit of all patients; the target's type is x by default."""
     target = stratum.source.layout.type_name(stratum.params["target"])
     if x is None and target != y and target not in (hold or {}):
         x = target
     return Plane.of(stratum.source, x, y, hold)
 
 
-def draw(axes: Sequence[Axes], stratum: Stratum, pooled: Plane, alerts: list[str]) -> None:
-    """Draw each group's portrait on one scale, and on the third axes their difference, with `alerts` about it."""
+def draw(axes: Sequence[Axes], stratum: Stratum, pooled: Plane) -> None:
+    """Draw each group's portrait on one scale, and then each later one's difference from the first."""
     x = pooled.names[0]
     y = pooled.names[1] if len(pooled.names) == 2 else None
     fits = [stratum.fit.other_fit(key) for key in stratum["models"]["key"]]
@@ -39,12 +40,13 @@ def draw(axes: Sequence[Axes], stratum: Stratum, pooled: Plane, alerts: list[str
     top = np.max([plane.top for plane, _ in portraits], axis=0)
     planes = []
     entries = []
-    for ax, (plane, points), group in zip(axes[:2], portraits, stratum.groups, strict=True):
+    for ax, (plane, points), group in zip(axes, portraits, stratum.groups, strict=False):
         planes.append(replace(plane, top=top))
         entries += portrait.draw(ax, planes[-1], points)
         style.label(ax, title=stratum.title(group))
-    legend(axes[1], entries)
-    _difference(axes[2], stratum, planes[0], planes[1], alerts)
+    legend(axes[len(planes) - 1], entries)
+    for ax, plane, pair in zip(axes[len(planes) :], planes[1:], stratum.pairs(), strict=False):
+        _difference(ax, pair, planes[0], plane, no_difference_alerts(pair))
 
 
 def _difference(ax: Axes, stratum: Stratum, first: Plane, second: Plane, alerts: list[str]) -> None:

@@ -12,18 +12,20 @@ from tissuedyn._data import checks
 
 @dataclass(frozen=True)
 class Intervention:
-    """Add cells of a type, or remove a share of them, at chosen steps or steadily.
+    """Add cells of a type or state, or remove a share of them, at chosen steps or steadily.
 
     A saved time shows the tissue after that time's interventions. Where both are given, removal comes first.
 
     Parameters
     ----------
     cell_type
-        A type that the model lets change.
+        A type, a covariate, or a state named ``"<type>: <state>"``. A covariate or held type stays at the density at
+        which this leaves it. States are fast: after cells of one are added or removed, all of the type's cells take
+        their states anew. So a steady removal of a state drains its whole type.
     add
         Cells per neighbourhood to add, spread evenly over the tissue.
     remove
-        The share of the type's cells to remove.
+        The share of those cells to remove.
     at
         The step or steps at which to act.
     during
@@ -61,16 +63,17 @@ class Intervention:
 def as_changes(interventions: Intervention | Sequence[Intervention], model: Dynamics, n_steps: int) -> list[Change]:
     """Check interventions against a run."""
     n_steps = checks.whole_number(n_steps, "n_steps", low=0)
+    names = model.layout.types + model.layout.state_names
     changes = []
     for action in [interventions] if isinstance(interventions, Intervention) else interventions:
         if not isinstance(action, Intervention):
             raise TypeError(f"interventions must hold sim.Intervention objects, not {action!r}.")
-        (name,) = checks.known_names([action.cell_type], model.cell_types, "types that the model lets change")
+        (name,) = checks.known_names([action.cell_type], names, "model's types and states")
         spans = [action.during or (0, n_steps)] if action.at is None else [(t, t) for t in np.ravel(action.at).tolist()]
         for span in spans:
             start, stop = (checks.whole_number(time, "An intervention's time", low=0) for time in span)
             if stop > n_steps:
                 raise ValueError(f"The intervention on {name!r} at step {stop} comes after the last step, {n_steps}.")
             if action.at is not None or stop > start:  # a steady action needs a step to act in
-                changes.append(Change(model.layout.types.index(name), action.add, action.remove, start, stop))
+                changes.append(Change(name, action.add, action.remove, start, stop))
     return changes

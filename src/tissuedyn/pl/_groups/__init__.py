@@ -1,0 +1,1 @@
+"""The panels that compare groups of patients."""
