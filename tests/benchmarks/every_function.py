@@ -55,6 +55,7 @@ def calls(data, marker, types, degree):
     """Yield each function's name, a call, and what stands beside it, as a count of each peer's job."""
     tl, sim, fit = td.tl, td.sim, {"statsmodels": 1}
     groups, keys = {"groupby": "response"}, {"cluster_key": "cell_type"}
+    drug = {"drug": lambda model: model.block(types[1], on=types[0])}
     for function, options, peer in [
         (tl.call_divisions, {"marker": marker, **keys}, {"pandas": 1}),
         (tl.call_states, {"marker": marker, "cell_type": types[0], **keys}, {"pandas": 1}),
@@ -76,12 +77,13 @@ def calls(data, marker, types, degree):
         (
             tl.compare,
             {"target": types[0], "n_permutations": N_REFITS // 2, "n_resamples": N_REFITS // 2, **groups, **QUIET},
-            {"statsmodels": N_REFITS, "solve_ivp": 2 * N_REFITS},
+            {"statsmodels": N_REFITS, "solve_ivp": N_REFITS},
         ),
         (tl.backtest, {"time_key": "day", "time_per_step": 0.25, **QUIET}, {"statsmodels": 1, "solve_ivp": 22}),
         (tl.enriched_rates, {"target": types[0], "neighbor": types[1], **groups}, {"one pass": 1}),
         (tl.predict_group, {"n_repeats": 1, **groups, **QUIET}, {"statsmodels": 5}),
         (tl.patient_table, {"columns": ["response"]}, {"root": 1, "solve_ivp": 65}),
+        (tl.perturb, {"changes": drug, "target": types[0], **QUIET}, {"solve_ivp": 2 * 65}),
         (sim.ode, {"n_steps": 1_000, "save_every": 1_000}, {"solve_ivp": 65}),
         (sim.population, {"n_steps": N_STEPS, "rng": 0, **QUIET}, {"scipy count": N_STEPS}),
         (sim.tissue, {"n_steps": N_STEPS, "save_every": N_STEPS, "rng": 0, **QUIET}, {"scipy count": N_STEPS}),

@@ -45,8 +45,7 @@ def three_types(rng):
     death, point = rng.uniform(0.015, 0.03), rng.uniform(3.5, 5.5, 3)
     slopes = np.where(np.eye(3), -rng.uniform(0.4, 0.9, 3), rng.uniform(-0.25, 0.25, (3, 3)))
     coefficients = np.column_stack((logit(death) - slopes @ point, slopes))
-    options = {"death": death, "degree": 1, "transform": "log", "max_division": 0.25}
-    return coefficients, lambda own: td.Model.polynomial([*TYPES, "C"], own, **options)
+    return td.Model.polynomial([*TYPES, "C"], coefficients, death=death, degree=1, transform="log", max_division=0.25)
 
 
 def starts(n_images, rng):

@@ -1,17 +1,19 @@
-"""Group comparisons: random splits, synthetic trials, the melanoma response, and survival."""
+"""Group comparisons: random splits, null trials, synthetic trials, the melanoma response, and survival."""
 
 import os
 import sys
 import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import anndata as ad
 import numpy as np
 import pandas as pd
 from lifelines import CoxPHFitter
+from matplotlib.figure import Figure
 from scipy.special import expit
-from shared import counted, melanoma, show
+from shared import counted, melanoma, real_cohorts, show
 
 import tissuedyn as td
 
@@ -37,6 +39,87 @@ def random_splits(n_splits=200):
             }
         )
     show(f"{n_splits} random splits of the melanoma patients:", [pd.DataFrame(rows).mean()])
+
+
+def gaps(n_splits=50):
+    """Set the reported difference against the drawn curves, a run of each stored model, and refits against fits."""
+    cohorts, rows = real_cohorts(), []
+    cases = [("melanoma", ["Tumor", "T"]), ("Risom", ["Epithelial", "Myeloid"]), ("Qindex", ["all"])]
+    for name, types in cases:
+        cells, rng = cohorts[name], np.random.default_rng(0)
+        if name == "Risom":
+            cells.obs["dividing"] = cells.obs_vector("Ki67") > 0.1
+        else:
+            td.tl.call_divisions(cells, "Ki67", cluster_key="cell_type")
+        td.tl.fit(counted(cells), types, patient_key="patient")
+        patient = pd.Categorical(cells.obs["patient"]).codes
+        for split in range(n_splits):
+            cells.obs["half"] = (rng.permutation(patient.max() + 1) % 2)[patient]
+            td.tl.compare(cells, "half", target=types[0], n_permutations=99, n_resamples=2, rng=split, **QUIET)
+            reported = td.get.compare(cells)["difference"].item()
+            (ax,) = td.pl.compare(cells, "forecast", ax=Figure().add_subplot())
+            curves = [np.fmax.reduce([line.get_ydata() for line in own]) for own in mean_lines(ax)]
+            runs = [
+                td.sim.ode(cells, n_steps=1000, save_every=1000, key=key, intervals=False).X[1::2, 0]
+                for key in td.get.compare(cells, "models")["key"]
+            ]
+            rows.append(
+                {
+                    "cohort": name,
+                    "to the drawn curves": abs(np.diff([np.log2(1 + own[-1]) for own in curves]).item() - reported),
+                    "to `sim.ode` of the groups' fits": abs(
+                        np.diff(np.log2(1 + np.array(runs)).mean(1)).item() - reported
+                    ),
+                    "size of the difference": abs(reported),
+                }
+            )
+    show(f"The largest gap over {n_splits} random splits:", pd.DataFrame(rows).groupby("cohort").max().reset_index())
+
+
+def mean_lines(ax):
+    """Yield each group's mean curve: its part in the data, and any that follows."""
+    for line, after in zip(ax.lines, [*ax.lines[1:], ax.lines[0]], strict=True):
+        if "(n = " in line.get_label():
+            yield [line, after] if after.get_label() == "_outside" else [line]
+
+
+def null_trials(n_trials=300):
+    """Draw labels by one rule on Risom's cells, for patients who differ in its level and its slopes."""
+    types, rows = ["Epithelial", "Myeloid"], []
+    cells = counted(real_cohorts()["Risom"])
+    cells = cells[cells.obs["cell_type"].isin(types)].copy()
+    image = pd.Categorical(cells.obs["image"]).remove_unused_categories().codes
+    logs = np.log2(1 + np.nan_to_num(cells.obsm["neighborhood"][types].to_numpy()))
+    density, logs = np.bincount(image, logs[:, 0]) / np.bincount(image), logs - logs.mean(axis=0)
+    slopes = np.where((cells.obs["cell_type"] == types[0]).to_numpy()[:, None], [-0.3, 0.2], [0.1, -0.3])
+    for design, unlike in product(("two groups", "three groups", "paired"), (False, True)):
+        rng = np.random.default_rng(0)
+        for number in range(n_trials):
+            rank = rng.normal(unlike * density, 1).argsort().argsort()
+            group = rank * (3 if design == "three groups" else 2) // len(rank)
+            patient = rank % ((len(rank) + 1) // 2) if design == "paired" else np.arange(len(rank))
+            level = rng.normal(BASE + 0.5, 1, len(rank))[patient] + rng.normal(0, 0.3, len(rank))
+            own_slopes = slopes + rng.normal(0, 0.1, (len(rank), 2))[patient[image]]
+            cells.obs["dividing"] = rng.random(len(image)) < expit(level[image] + (own_slopes * logs).sum(axis=1))
+            cells.obs["who"], cells.obs["group"] = patient[image], group[image]
+            td.tl.fit(cells, types, patient_key="who")
+            quick = {"n_steps": 1, "n_resamples": 2, "n_permutations": 199, "rng": number}
+            td.tl.compare(cells, "group", target=types[0], **quick, **QUIET)
+            td.tl.enriched_rates(cells, "group", target=types[0], neighbor=types[1], rng=number)
+            result = cells.uns["osdr"]
+            rows.append(
+                {
+                    "design": design,
+                    "groups' densities": "differ" if unlike else "alike",
+                    "`pvalue` <= 0.05": result["compare"]["pvalue"] <= 0.05,
+                    "an interaction is named": result["compare"]["interactions"]["significant"].any(),
+                    "`enriched_rates`": np.nan
+                    if unlike
+                    else 1.0 * (result["enriched_rates"]["summary"]["pvalue"][0] <= 0.05),
+                }
+            )
+    table = pd.DataFrame(rows).groupby(["design", "groups' densities"], sort=False).mean().reset_index()
+    show(f"False positives in {n_trials} null trials each:", table.astype(object).where(table.notna(), ""))
 
 
 def division(responds, counts):
@@ -76,24 +159,32 @@ def trial(states, rng):
     return counted(ad.concat(groups, label="responds", index_unique="-"), state_key="state" if states else None)
 
 
-def synthetic_trials(n_trials=30):
+def synthetic_trials(n_trials=50):
     rng, rows, curves = np.random.default_rng(0), [], []
     for states, fits in ((False, [(False, None), (False, 0.03)]), (True, [(False, None), (True, None)])):
         for _ in range(n_trials):
             cells = trial(states, rng)
             for use_states, death in fits:
                 td.tl.fit(cells, patient_key="patient", use_states=use_states, death=death)
-                td.tl.compare(cells, "responds", target="Tumor", n_permutations=99, n_resamples=2, **QUIET)
+                td.tl.compare(cells, "responds", target="Tumor", n_permutations=199, n_resamples=50, **QUIET)
                 td.tl.predict_group(cells, "responds", n_repeats=1, **QUIET)
                 result = cells.uns["osdr"]
                 case = {"effect through": "a state" if states else "all T cells", "states fitted": use_states}
                 case["death"] = "true" if death else "mean division"
                 aucs = result["predict_group"]["summary"].set_index("predictor")["auc"].add_prefix("AUC: ")
-                rows.append({**case, "detected": result["compare"]["pvalue"] < 0.05, **aucs})
+                pairs = result["compare"]["interactions"].query("rate == 'division'")
+                is_planted = (pairs["cell_type"] == "Tumor") & pairs["neighbor"].isin(["T", "T: PD1+"])
+                found = {
+                    "detected": result["compare"]["pvalue"] < 0.05,
+                    "named": pairs["significant"][is_planted].item(),
+                    "named alone": (pairs["significant"] == is_planted).all(),
+                }
+                ends = []
                 forecast = result["compare"]["forecast"].query("cell_type == 'Tumor' and time in (0, 100, 1000)")
                 for responds in (0, 1):
                     true = td.sim.ode(cells, model=truth(responds, states), n_steps=1000, save_every=100)
                     true = np.exp2(np.log2(1 + true.to_df()["Tumor"]).groupby(true.obs["time"]).mean()) - 1
+                    ends.append(np.log2(1 + true[1000]))
                     own = forecast[forecast["group"] == str(responds)].set_index("time")["estimate"]
                     values = {
                         f"{kind}, step {t}": v[t]
@@ -101,6 +192,8 @@ def synthetic_trials(n_trials=30):
                         for kind, v in (("forecast", own), ("true", true))
                     }
                     curves.append({**case, "responders": bool(responds), "start": own[0], **values})
+                lower, upper = result["compare"]["summary"][["lower", "upper"]].iloc[0]
+                rows.append({**case, **found, "interval covers": lower < ends[1] - ends[0] < upper, **aucs})
     show(f"{n_trials} synthetic trials each:", pd.DataFrame(rows).groupby(list(case), sort=False).mean().reset_index())
     show(
         "Tumour cells per neighbourhood, median over trials:",
@@ -123,7 +216,9 @@ def response():
         rows.append(
             {
                 "model": model,
-                **summary[["difference", "pvalue", "resampled_fits_auc", "resampled_fits_mannwhitney"]],
+                **summary[
+                    ["difference", "lower", "upper", "pvalue", "resampled_fits_auc", "resampled_fits_mannwhitney"]
+                ],
                 **aucs,
             }
         )
@@ -167,5 +262,13 @@ def qindex(um_per_unit=0.5):
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", ".* refits had too few events")
-    for name in sys.argv[1:] or ["random_splits", "synthetic_trials", "response", "survival", "qindex"]:
+    for name in sys.argv[1:] or [
+        "random_splits",
+        "gaps",
+        "null_trials",
+        "synthetic_trials",
+        "response",
+        "survival",
+        "qindex",
+    ]:
         globals()[name]()

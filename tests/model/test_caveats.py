@@ -44,9 +44,14 @@ def test_each_analysis_carries_them_in_its_plot_and_its_table(noise, name):
         assert table["caveats"].str.contains("steady state").all()
 
 
-@pytest.mark.parametrize("kind", ["forecast", "null", "roc", "portraits"])
+@pytest.mark.parametrize("kind", ["forecast", "types", "roc", "portraits"])
 def test_each_kind_of_comparison_says_what_it_assumes(noise, kind):
     assert STEADY in written_on(td.pl.compare(noise, kind))
+
+
+@pytest.mark.parametrize("kind", ["null", "interactions", "coefficients"])
+def test_the_test_of_the_rules_needs_no_death(noise, kind):
+    assert "needs no assumption about death" in written_on(td.pl.compare(noise, kind))
 
 
 @pytest.mark.parametrize("plot", [td.pl.phase_portrait, td.pl.fixed_points, td.pl.coefficients])

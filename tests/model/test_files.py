@@ -32,7 +32,7 @@ def test_rates_follow_from_the_coefficients(marked):
     options = {"death": "dying", "durations": (2, 6), "degree": 1, "max_density": None}
     td.tl.fit(marked, TYPES, patient_key="patient", **options)
     model = td.Model.from_adata(marked)
-    usual = COUNTS[1:3]  # where no rate meets its cap
+    usual = np.array([[28, 30], [34, 24]])  # where no rate meets its cap
     terms = np.column_stack((np.ones(2), np.log2(1 + usual)))
     division, death = model.coefficients["estimate"].to_numpy().reshape(2, 2, 3)
     np.testing.assert_allclose(model.division(usual), expit(terms @ division.T))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pl.plots import ACTIVE, GROUPS, A, B, analysed, artist, assert_nothing_is_cut_off, notes, stored
+from pl.plots import ACTIVE, GROUPS, A, B, analysed, artist, assert_nothing_is_cut_off, legend, notes, stored
 
 import tissuedyn as td
 
@@ -14,7 +14,7 @@ def test_compare_shows_the_forecasts_and_both_statistics():
     table = table[(table["group"] == GROUPS[1]) & (table["cell_type"] == ACTIVE)]
     np.testing.assert_allclose(artist(forecast, "_yes (n = 30)").get_data(), [table["time"] / 4, table["estimate"]])
     assert f"not shown to differ (p = {result['pvalue']:.2g})" in notes(forecast)
-    assert artist(null, "Observed").get_xdata()[0] == summary["difference"]
+    assert artist(null, "Observed").get_xdata()[0] == summary["statistic"]
     assert artist(null, "Groups permuted").get_data().values.sum() == 5
     x, y = roc.lines[0].get_data()
     assert abs(np.trapezoid(y, x)) == pytest.approx(0.5 + abs(summary["resampled_fits_auc"] - 0.5))
@@ -27,11 +27,36 @@ def test_compare_shows_the_forecasts_and_both_statistics():
         td.pl.compare(analysed(), "violin")
 
 
+def test_all_types_by_group_and_by_type_are_the_stored_forecasts():
+    table = stored("compare")["forecast"].set_index(["group", "cell_type"]).sort_index(kind="stable")["estimate"]
+    by_group = td.pl.compare(analysed(), "types")
+    assert by_group[0].get_ylim() == by_group[1].get_ylim()
+    for ax, group in zip(by_group, GROUPS, strict=True):
+        np.testing.assert_allclose(artist(ax, A).get_ydata(), table[group, A])
+    _, second = td.pl.compare(analysed(), "forecast", cell_types="all")
+    np.testing.assert_allclose(artist(second, "_yes (n = 30)").get_ydata(), table[GROUPS[1], B])
+    ends = sorted(line.get_ydata()[-1] for line in second.lines if line.get_label() == "_branch")
+    assert ends[1] < 1 < 25 < ends[2]  # cold and hot images under each model
+    assert "the images end apart" in notes(second)
+
+
+def test_three_groups_get_a_panel_for_each_pair():
+    adata = analysed().copy()
+    adata.obs["three"] = adata.obs["patient"].cat.codes % 3
+    td.tl.compare(adata, "three", target=A, n_steps=9, n_permutations=5, n_resamples=2)
+    forecast, *pairs = td.pl.compare(adata, ["forecast", "interactions"])
+    assert legend(forecast)[:3] == [f"{group} (n = 20)" for group in range(3)]
+    assert [legend(ax) for ax in pairs] == [["0", "1"], ["0", "2"], ["1", "2"]]
+    last = adata.uns["osdr"]["compare"]["interactions"].query("first_group == '1'").sort_values("pvalue", kind="stable")
+    np.testing.assert_allclose(artist(pairs[2], "2").get_offsets()[:, 0], last["second"][:10])
+    assert td.pl.compare(adata, "portraits")[-1].get_title() == "2 less 0"
+
+
 def test_the_papers_curve_is_read_in_the_direction_of_the_difference():
     adata = analysed().copy()
     result = adata.uns["osdr"]["compare"]
     for auc, side in ((0.2, "below"), (0.8, "above")):
-        result["summary"]["resampled_fits_auc"] = auc
+        result["contrasts"]["resampled_fits_auc"] = auc
         (ax,) = td.pl.compare(adata, "roc")
         assert ax.get_title().endswith("AUC 0.80")
         assert side in ax.get_ylabel()

@@ -59,6 +59,43 @@ def test_an_intervention_finds_its_type_in_a_section(simulate):
     np.testing.assert_allclose(counts, [[0], [5]], atol=0.01)
 
 
+@pytest.mark.parametrize(("simulate", "tolerance"), [(td.sim.ode, 1e-4), (in_space, 0.06)], ids=["ode", "space"])
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"remove": 1, "at": 3}, np.where(T < 3, 20, 15)),
+        ({"remove": 0.2}, 20 * 0.95**T),
+        ({"add": 4, "at": 3}, np.where(T < 3, 20, 24)),
+    ],
+)
+def test_an_intervention_on_a_state_falls_on_its_type(simulate, tolerance, options, expected):
+    states = {"states": {"T": ["PD1-", "PD1+"]}, "state_shares": lambda n: np.tile([0.75, 0.25], (len(n), 1))}
+    model = td.Model.from_functions(["T"], lambda n: 0, 0, **states)
+    run = simulate(model, initial=[20], n_steps=20, interventions=[Intervention("T: PD1+", **options)])
+    np.testing.assert_allclose(run.X[:, 0], expected, rtol=tolerance)
+    np.testing.assert_allclose(run.obsm["states"]["T: PD1+"], expected / 4, rtol=3 * tolerance)
+
+
+@pytest.mark.parametrize(("simulate", "tolerance"), [(td.sim.ode, 1e-4), (in_space, 0.06)], ids=["ode", "space"])
+@pytest.mark.parametrize(
+    ("options", "exposure"),
+    [({"remove": 1, "at": 5}, 20 * np.minimum(T, 5)), ({"add": 1, "during": (0, 20)}, 20 * T + T**2 / 2)],
+)
+def test_an_intervention_moves_a_held_type(simulate, tolerance, options, exposure):
+    killed_by_a = td.Model.from_functions(["A", "B"], lambda n: 0, lambda n: 0.001 * n[:, [0, 0]]).hold({"A": 20})
+    run = simulate(killed_by_a, initial=[30], n_steps=20, interventions=[Intervention("A", **options)])
+    np.testing.assert_allclose(run.X[:, 0], 30 * np.exp(-0.001 * exposure), rtol=tolerance)
+
+
+def test_a_depleted_covariate_takes_the_forecast_and_its_interval_out_of_the_data(fitted):
+    td.tl.fit(fitted, ["Macrophage"], covariates=["Fibroblast"], patient_key="patient")
+    run = td.sim.ode(fitted, initial=[30], n_steps=50, interventions=[Intervention("Fibroblast", remove=1, at=0)])
+    held = td.sim.ode(fitted, initial=[30], n_steps=50, hold={"Fibroblast": 0})
+    for ours, theirs in ((run.X, held.X), (run.layers["upper"], held.layers["upper"])):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-6)
+    assert not run.obs["in_data"].any()
+
+
 def test_a_trickle_of_less_than_one_cell_per_step_arrives():
     result = td.sim.population(
         STILL, initial=[0, 0], size=200, n_steps=50, n_replicates=100, interventions=Intervention("A", add=0.1), rng=0
@@ -113,7 +150,7 @@ def test_a_senseless_intervention_is_refused(options, message):
         (Intervention("B", add=1, during=(3, 11)), ValueError, "after the last step"),
         (Intervention("B", add=1, at=-1), ValueError, "whole number of at least 0"),
         (Intervention("B", add=1, at=1.5), ValueError, "whole number"),
-        (Intervention("A", add=1), KeyError, "'A' is not among the types that the model lets change"),
+        (Intervention("C", add=1), KeyError, "'C' is not among the model's types and states"),
         (("B", 1), TypeError, "must hold sim.Intervention objects"),
     ],
 )

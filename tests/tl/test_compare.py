@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import mannwhitneyu
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
 import tissuedyn as td
-from tissuedyn._core.inference import comparison
+from tissuedyn._core.fit import all_rates
+from tissuedyn._core.inference.strata import Stratum
 from tissuedyn._data.results.groups import Design
+from tissuedyn._data.results.stored_fit import StoredFit
 
 TYPES = ["Tumor", "Macrophage"]
 QUICK = {"target": "Tumor", "n_permutations": 39, "n_resamples": 10, "n_steps": 300}
@@ -22,27 +24,51 @@ def test_compare_detects_the_response_and_stores_usable_fits(trial):
     td.tl.compare(trial, "response", n_jobs=1, **QUICK)
     result = trial.uns["osdr"]["compare"]
     summary = result["summary"].iloc[0]
-    assert (
-        result["pvalue"] == (1 + (result["null"]["difference"].abs() >= abs(summary["difference"])).sum()) / 40 < 0.05
-    )
+    assert result["pvalue"] == (1 + (result["null"]["statistic"] >= summary["statistic"]).sum()) / 40 < 0.05
+    named = result["interactions"].query("significant")
+    assert named[["cell_type", "neighbor"]].to_numpy().tolist() == [["Tumor", "Macrophage"]]
+    assert named["difference"].item() == pytest.approx(-0.3, abs=0.15)
     ends = []
     for group, key in result["models"][["group", "key"]].to_numpy():
         own = trial.obs[(trial.obs["response"] == group) & (trial.obs["cell_type"] == "Tumor")]
         assert trial.uns[key]["summary"].loc["Tumor", "death"] == pytest.approx(own["dividing"].mean())
         ends.append(np.log2(1 + td.sim.ode(trial, n_steps=300, save_every=300, key=key).X[1::2, 0]).mean())
-    assert summary["difference"] == pytest.approx(ends[1] - ends[0], abs=0.02)
-    assert summary["difference"] < 0
+    assert summary["difference"] == pytest.approx(ends[1] - ends[0], abs=1e-6)
+    drawn = np.log2(1 + result["forecast"].query("cell_type == 'Tumor' and time == 300")["estimate"])
+    assert summary["difference"] == pytest.approx(drawn.diff().iloc[1], abs=1e-9)
+    assert summary["lower"] < summary["difference"] < summary["upper"] < 0
     td.tl.bootstrap(trial, 5, key=key, n_steps=10)
     resampled = result["resampled"]
     assert summary["resampled_fits_auc"] == pytest.approx(
         roc_auc_score(resampled["group"] == group, resampled["value"])
     )
+    curve = roc_curve(resampled["group"] == group, resampled["value"], drop_intermediate=False)[:2]
+    np.testing.assert_allclose(result["roc"][["fpr", "tpr"]].T, curve, atol=1e-12)
     assert summary["resampled_fits_mannwhitney"] == pytest.approx(
         mannwhitneyu(*resampled["value"].to_numpy().reshape(2, -1)).pvalue
     )
     assert (result["coefficients"]["pvalue_adjusted"] >= result["coefficients"]["pvalue"]).all()
     td.tl.compare(trial, "response", n_jobs=3, **QUICK)
     pd.testing.assert_frame_equal(trial.uns["osdr"]["compare"]["null"], result["null"], check_exact=True)
+
+
+def test_the_test_is_the_same_whatever_death_is(trial):
+    quick = QUICK | {"n_resamples": 2, "n_steps": 2}
+    statistics = []
+    for death in (None, 0.04):
+        td.tl.fit(trial, TYPES, patient_key="patient", death=death)
+        td.tl.compare(trial, "response", **quick)
+        statistics.append(td.get.compare(trial, "null")["statistic"])
+    np.testing.assert_array_equal(*statistics)
+
+
+def test_refits_are_the_fits_of_their_patients(trial):
+    stored = StoredFit.read(trial, "osdr")
+    pooled, cohort = stored.resume(), stored.cohort
+    kept = np.random.default_rng(0).permutation(60) < 15
+    fresh = all_rates.fit(cohort.only(kept[cohort.image_patient[cohort.image]]), stored.settings, 1, like=pooled)
+    counts = stored.evidence.counts
+    np.testing.assert_allclose(*(fit.dynamics().growth(counts) for fit in (pooled.reweighted(kept), fresh)), atol=1e-5)
 
 
 def test_random_halves_do_not_differ(trial):
@@ -86,8 +112,12 @@ def test_spatial_forecasts_follow_the_ode(trial):
 def test_bad_groups_are_named(trial, analysis):
     options = {"target": "Tumor"} if analysis is td.tl.compare else {}
     trial.obs["three"] = by_patient(trial, np.tile(["a", "b", "c"], 20))
-    with pytest.raises(ValueError, match=r"two groups, not \['a', 'b', 'c'\]"):
-        analysis(trial, "three", **options)
+    with pytest.raises(ValueError, match=r"groups, not \['a'\]"):
+        analysis(trial, "three", groups=["a"], **options)
+    with pytest.raises(ValueError, match=r"groups, not \['patient_0', .* and 45 more"):
+        analysis(trial, "patient", **options)
+    with pytest.raises(ValueError, match=r"The images .* have more than one value of obs\['cell_type'\]"):
+        analysis(trial, "cell_type", **options)
     trial.obs["few"] = by_patient(trial, np.arange(60) < 2)
     with pytest.raises(ValueError, match=r"'True' has 2 patients, \['patient_0', 'patient_1'\]"):
         analysis(trial, "few", **options)
@@ -100,7 +130,7 @@ def test_bad_groups_are_named(trial, analysis):
 
 
 def test_group_keys_never_collide():
-    design = Design("g", None, ["α", "β", "a", "A"], [comparison.Stratum("all", None, None)])
+    design = Design("g", None, ["α", "β", "a", "A"], [Stratum("all", None, None, None)])
     assert len({key.casefold() for key in design.fit_keys("osdr")}) == 4
 
 

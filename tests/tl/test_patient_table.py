@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.statistics import multivariate_logrank_test
+from planted_effects import planted
 
 import tissuedyn as td
 
@@ -59,6 +60,37 @@ def test_patient_table_pools_images_by_area(trial):
     td.tl.fit(trial, TYPES, patient_key="patient")
     with pytest.raises(ValueError, match="several patients"):
         td.tl.patient_table(trial)
+
+
+def test_the_times_of_a_fit_get_a_row_each(course):
+    td.tl.patient_table(course, n_steps=5)
+    table = td.get.patient_table(course)
+    assert len(table) == 60
+    assert table.loc["patient_3, 50", ["patient", "time", "n_images"]].tolist() == ["patient_3", 50, 1]
+    image = course.uns["neighborhood"]["images"].loc["image_3 at 50"]
+    n_cells = ((course.obs["image"] == image.name) & (course.obs["cell_type"] == "A")).sum()
+    assert table.loc["patient_3, 50", "A_density"] == pytest.approx(n_cells * np.pi * 80**2 / image["area"])
+    td.tl.patient_table(course, groupby=[], n_steps=5)
+    assert set(td.get.patient_table(course)["n_images"]) == {2}
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "message", "n_rows"),
+    [
+        ("BiopsyPhase", ["x", "y"], "looks like a time point", 20),
+        ("sample", ["Baseline", "On-treatment"], "looks like a time point", 20),
+        ("site", ["core", "margin"], r"pooled although they differ in \['site'\]", 10),
+    ],
+)
+def test_what_differs_within_patients_is_never_pooled_in_silence(column, values, message, n_rows):
+    cells = planted()
+    cells.obs[column] = np.array(values)[cells.obs["image"].astype(int) % 2]
+    td.tl.fit(cells, patient_key="patient", degree=1)
+    with pytest.warns(UserWarning, match=message):
+        td.tl.patient_table(cells, n_steps=5)
+    assert len(td.get.patient_table(cells)) == n_rows
+    td.tl.patient_table(cells, [column], n_steps=5)
+    assert td.get.patient_table(cells)[column].tolist() == values * 10
 
 
 def test_images_that_were_not_fitted_have_no_say_in_a_patients_values(fitted):

@@ -31,6 +31,7 @@ def mean_forecast(starts: Starts, times: np.ndarray, method: str, rng: np.random
         times=times,
         rescales=starts.rescales,
         n_jobs=1,
+        checks_rates=False,
     )
     return MeanForecast(starts.densities, times, run)
 

@@ -15,6 +15,7 @@ from tissuedyn._data.read.columns import Labels, labels, per_patient
 from tissuedyn._data.results.groups import MIN_GROUP, patient_compositions
 from tissuedyn._data.results.leaving import IN_DATA
 from tissuedyn._data.results.stored_fit import StoredFit
+from tissuedyn._data.store.format import holds
 from tissuedyn._data.store.names import escape, frame
 from tissuedyn._model.model import Model, model_of
 from tissuedyn._model.parts import dynamics_of, plausible_models
@@ -27,7 +28,9 @@ def default_groupby(stored: StoredFit, columns: list[str]) -> list[str]:
     adata, time_key = stored.adata, stored.params.time_key
     for name in columns:
         checks.require_known(name, adata.obs.columns, "columns of obs")
-    keys = [key for key in adata.obs.columns if key != stored.neighborhoods.params.library_key]
+    # An image's name, and whether it is an outlier or where it is heading, say nothing of the design.
+    results = {key for key in adata.obs.columns if holds(adata, key, "outliers") or str(key).endswith("_fate")}
+    keys = [key for key in adata.obs.columns if key not in {stored.neighborhoods.params.library_key, *results}]
     differing = visits.differing_within_patients(
         adata, keys, stored.neighborhoods.image, _fitted_patients(stored), time_key
     )

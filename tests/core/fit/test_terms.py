@@ -61,7 +61,13 @@ def test_many_types_keep_only_the_products_with_the_own_count():
 @pytest.mark.parametrize("n_types", [2, 6, 9])
 def test_the_higher_terms_of_many_types_share_the_freedom_of_two(n_types):
     basis = Basis(n_types, 2, log=True)
-    ridge = shared_ridge(basis, np.arange(basis.n_terms), own=1)
+    ridge = shared_ridge(basis, np.arange(basis.n_terms), own=1, scale=np.ones(n_types))
     assert ridge[: 1 + n_types].tolist() == [0, *[1] * n_types]
     assert ridge[basis.powers_of(1) == 2] == 10
     assert (1 / ridge[1 + n_types :]).sum() == pytest.approx(3 / 10)
+
+
+def test_a_narrow_range_allows_no_more_curvature_per_doubling():
+    basis = Basis(2, 2, log=True)
+    wide, narrow = (shared_ridge(basis, np.arange(6), own=0, scale=np.array(s)) for s in ([2, 1], [0.5, 0.5]))
+    np.testing.assert_allclose(narrow / np.maximum(wide, 1), [0, 1, 1, 1, 16, 16])

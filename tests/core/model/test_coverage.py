@@ -11,7 +11,9 @@ from tissuedyn._model.section import Section
 
 
 def coverage(counts, cell_type, free):
-    return Coverage.of(SimpleNamespace(free=np.array(free)), SimpleNamespace(counts=counts, cell_type=cell_type))
+    return Coverage.of(
+        SimpleNamespace(free=np.array(free), edits=(), layout=None), SimpleNamespace(counts=counts, cell_type=cell_type)
+    )
 
 
 def cells(n_types, rng, n_each=2000):

@@ -19,6 +19,8 @@ from tissuedyn._data.results.groups import Design
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._model.model import model_of
 
+_LIGHT_WITHIN_IMAGES = 10.0  # a stronger penalty shrinks the groups' effects, and a weaker one widens their forecasts
+
 
 class GroupFit(NamedTuple):
     """One group's cells in one stratum, and their fit."""
@@ -59,7 +61,8 @@ class Comparison:
     ) -> tuple[Tables, list[GroupFit]]:
         settings, n_jobs, neighborhoods = self.stored.settings, self.n_jobs, self.stored.neighborhoods
         labelled = stratum.with_groups(*stratum.labels)
-        pooled = pooled_fit(labelled, settings, n_jobs)
+        strongest = _LIGHT_WITHIN_IMAGES if settings.random_intercepts else all_rates.LIGHT_PENALTY
+        pooled = pooled_fit(labelled, settings, n_jobs, strongest)
         groups = []
         for label in stratum.labels:
             cohort = stratum.with_groups(label)

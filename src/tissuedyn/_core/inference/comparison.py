@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tissuedyn._core.fit.all_rates import Fit, fit
+from tissuedyn._core.fit.all_rates import LIGHT_PENALTY, Fit, fit
 from tissuedyn._core.fit.cohort import Cohort
 from tissuedyn._core.fit.samples import Settings
 from tissuedyn._core.inference.pulls import Pulls, Rule
@@ -20,12 +20,12 @@ _LEAST_SHARE = 1e-3  # of the information, below which a group has nothing to sa
 _TIE = 1e-9
 
 
-def pooled_fit(cohort: Cohort, settings: Settings, n_jobs: int | None) -> Fit:
+def pooled_fit(cohort: Cohort, settings: Settings, n_jobs: int | None, strongest: float = LIGHT_PENALTY) -> Fit:
     """Fit all patients without their groups, to fix the forms, penalties and maximal densities for every group.
 
     Opposite effects in two groups cancel when pooled, so the pooled fit's own penalty could erase both.
     """
-    return fit(cohort, settings, n_jobs).lightly_penalized()
+    return fit(cohort, settings, n_jobs).lightly_penalized(strongest)
 
 
 class Outcome(NamedTuple):

@@ -83,7 +83,7 @@ def lie_in_data(model: Dynamics, evidence: Evidence, points: FixedPoints, wanted
     With cells on one side only, the change of sign is an extrapolation. A rate is seen only from one cell
     up, since a cell counts itself, so an absent type must grow or decline at one cell as it does at none. A type
     that has died out leaves no cells, so at a stable point it is enough that images are found there without it,
-    unless the model is edited: they show what the tissue did untreated.
+    unless its own rates are edited.
     """
     counts = points.counts[wanted]
     near, below, above = (
@@ -91,8 +91,9 @@ def lie_in_data(model: Dynamics, evidence: Evidence, points: FixedPoints, wanted
     )
     gaps = np.abs(log_counts(evidence.images[:, None, model.free]) - log_counts(counts)).max(axis=2)
     is_settled = (gaps < NEAR).sum(axis=0) >= max(_FEWEST_SETTLED, REACHED * len(gaps))
-    is_settled &= not model.edits
     has_died_out = (is_settled & (points.stability[wanted] == "stable") & counts.any(axis=1))[:, None]
+    edited = [model.layout.type_name(edit.on) for edit in model.edits]
+    has_died_out = has_died_out & ~np.isin(model.cell_types, edited)
     in_data = np.all(np.where(counts > 0, (counts >= 1) & below & above, near | has_died_out), axis=1)
     grows_from_none = model.growth(counts) > 0
     for column, cell_type in enumerate(model.free):

@@ -53,6 +53,7 @@ class Run:
     absorbs: bool = False
     n_jobs: int | None = None
     progress: str | None = None
+    checks_rates: bool = True
 
     @property
     def n_replicates(self) -> int:
@@ -78,6 +79,7 @@ class Run:
             rescales=self.rescales,
             absorbs=self.absorbs,
             n_jobs=self.n_jobs,
+            checks_rates=self.checks_rates,
         )
         for cell_type, expected in enumerate(sites.expected[site].T):
             tissues.add(cell_type, expected)

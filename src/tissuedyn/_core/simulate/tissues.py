@@ -48,6 +48,7 @@ class Tissues:
     rescales: bool = True
     absorbs: bool = False
     n_jobs: int | None = None
+    checks_rates: bool = True  # which a drawn death or an edit may take past a sum of one
     borders: Borders = field(init=False)
 
     def __post_init__(self) -> None:
@@ -91,7 +92,8 @@ class Tissues:
             which = rates_of.take(cells.population[part])[:, None]
             divides, dies = self.model.rates(counts[part], which)
             if not _are_chances(divides, dies):
-                self.model.check_rates(counts[part], which)
+                if self.checks_rates:
+                    self.model.check_rates(counts[part], which)
                 # Crowding has taken the sum past one. Cancelling divisions against deaths keeps the net growth.
                 cancelled = np.clip((divides + dies - 1) / 2, 0, divides)
                 divides, dies = divides - cancelled, dies - cancelled
