@@ -56,18 +56,18 @@ def bootstrap(
     if not names:
         raise ValueError("cell_types is empty. Name at least one type or state.")
     with figure.panel(ax) as ax:
-        entries, splits = [], []
+        entries, ends = [], {}
         for name in names:
             look = {"color": source.colors[name], "linestyle": _linestyle(source, name), "label": name}
             forecast, branches = (
                 forecasts.rows_of(result.get(own), cell_type=name) for own in ("forecast", "branches")
             )
             entries += forecasts.draw(ax, forecast, branches, hours_per_step, **look)
-            splits += forecasts.split_alerts(name, branches)
+            ends[name] = forecasts.ends_of(branches)
         forecasts.time_axes(ax, hours_per_step)
         legend(ax, forecasts.in_order(entries))
         remarks, alerts = bootstrap_notes(source)
-        alerts += forecasts.leaving_alerts(forecast, hours_per_step) + splits
+        alerts += forecasts.leaving_alerts(forecast, hours_per_step) + forecasts.split_alerts(ends)
         notes(ax, [forecasts.MEAN_REMARK, *remarks, *held_remarks(model.held)], alerts, source.caveats())
     return ax
 

@@ -120,18 +120,17 @@ def _draw_forecast(
     ax: Axes, result: Mapping[str, Any], change: str, effect: pd.Series, hours_per_step: float | None
 ) -> list[str]:
     """Draw both arms of one change, and return the alerts."""
-    entries, alerts = [], []
+    entries, by_arm, ends = [], {}, {}
     for arm, look in _LOOKS.items():
         forecast, branches = (
             forecasts.rows_of(result[name], change=change, arm=arm) for name in ("forecast", "branches")
         )
         entries += forecasts.draw(ax, forecast, branches, hours_per_step, **look)
-        alerts += [f"{look['label']}: {alert}" for alert in forecasts.leaving_alerts(forecast, hours_per_step)]
-        alerts += forecasts.split_alerts(look["label"], branches)
+        by_arm[look["label"]], ends[look["label"]] = forecast, forecasts.ends_of(branches)
     spans = forecasts.rows_of(result["interventions"], change=change)
     entries += forecasts.mark_interventions(ax, zip(spans["start"], spans["stop"], strict=True), hours_per_step)
     forecasts.time_axes(ax, hours_per_step, result["params"]["target"])
     size = text.with_interval(*effect[["effect", "lower", "upper"]])
     style.label(ax, title=f"{change}\n{size} doublings{'' if effect['supported'] else ', not supported'}")
     legend(ax, forecasts.in_order(entries))
-    return alerts
+    return forecasts.leaving_alerts_of(by_arm, hours_per_step) + forecasts.split_alerts(ends)

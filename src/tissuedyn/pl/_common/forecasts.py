@@ -1,6 +1,6 @@
 """Densities over time: the time axis, lines in their bands, the branches that they take, and interventions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ _PALE: dict[str, Any] = {"alpha": 0.35}  # on a mean, dashes and dots already st
 _PALE_LABEL = "Pale: most forecasts\nhave left the data"
 _SPLIT_LABEL = "Thin: the mean of\nimages that end apart"
 _INTERVENTION_LABEL = "Intervention"
+_MOST_SPELLED_OUT = 2  # lines that get an alert each; more share one
 _THICK, _THIN = 1.8, 0.7
 
 
@@ -95,18 +96,24 @@ def draw(
     return [thick, *entries[1:], legend_entry(_SPLIT_LABEL, color=style.INK, linewidth=_THIN)]
 
 
-def split_alert(name: str, counts: Iterable[int], ends: Iterable[float], rows: str) -> str:
-    """Say how many of the `rows`, such as images, end where."""
-    parts = [f"{count:,} near {text.number(round(end, 1), 3)}" for count, end in zip(counts, ends, strict=True)]
-    return f"{name}: the {rows} end apart, {', '.join(parts[:-1])} and {parts[-1]}."
-
-
-def split_alerts(name: str, branches: pd.DataFrame | None) -> list[str]:
-    """Warn if one type's rows of the stored `branches` are of more than one."""
-    if branches is None or branches["branch"].max() == 0:
+def ends_of(branches: pd.DataFrame | None) -> list[tuple[int, float]]:
+    """Read from one type's rows of the stored `branches` how many images end where."""
+    if branches is None:
         return []
     last = branches[branches["time"] == branches["time"].max()]
-    return [split_alert(name, last["n_images"], last["estimate"], "images")]
+    return list(zip(last["n_images"], last["estimate"], strict=True))
+
+
+def split_alerts(ends: Mapping[str, list[tuple[int, float]]], rows: str = "images") -> list[str]:
+    """Say for which lines the `rows` end apart and, if those are few, how many end where."""
+    split = {name: own for name, own in ends.items() if len(own) > 1}
+    if len(split) > _MOST_SPELLED_OUT:
+        return [f"The {rows} end apart, each branch on its own line: {', '.join(split)}."]
+    alerts = []
+    for name, own in split.items():
+        *lower, top = (f"{count:,} near {text.number(round(end, 1))}" for count, end in own)
+        alerts.append(f"{name}: the {rows} end apart, {', '.join(lower)} and {top}.")
+    return alerts
 
 
 def mark_interventions(ax: Axes, spans: Iterable[tuple[int, int]], hours_per_step: float | None) -> list[Artist]:
@@ -125,6 +132,15 @@ def leaving_alerts(forecast: pd.DataFrame, hours_per_step: float | None) -> list
     """Say how many of the starts behind one type's rows of a mean forecast leave the data, and when."""
     times = shown_times(forecast["time"], hours_per_step)
     return leaving.alerts(times, leaving.share_in_data(forecast), unit=time_unit(hours_per_step))
+
+
+def leaving_alerts_of(forecasts: Mapping[str, pd.DataFrame], hours_per_step: float | None) -> list[str]:
+    """Say the same of several lines, by their names."""
+    alerts = {name: alert for name, own in forecasts.items() for alert in leaving_alerts(own, hours_per_step)}
+    if len(alerts) <= _MOST_SPELLED_OUT:
+        return [f"{name}: {alert}" for name, alert in alerts.items()]
+    shares = [f"{name} {1 - leaving.share_in_data(forecasts[name])[-1]:.0%}" for name in alerts]
+    return [f"Forecasts leave the data: {', '.join(shares)}."]
 
 
 def time_axes(ax: Axes, hours_per_step: float | None, quantity: str = "Density") -> None:

@@ -26,7 +26,9 @@ def notes(ax: Axes, remarks: Iterable[str] = (), alerts: Iterable[str] = (), cav
     """
     model_remarks, model_alerts = sentences(caveats)
     above: Any = ax.xaxis.label if ax.axison and ax.name != "3d" else "axes fraction"
-    width = int(np.clip(style.LETTERS_PER_INCH * ax.bbox.width / ax.figure.dpi, *_LINE_LENGTHS))
+    box = ax.get_legend() if ax.name != "3d" else None  # the room under a legend is free too
+    pixels = ax.bbox.width + (0 if box is None else box.get_window_extent().width)
+    width = int(np.clip(style.LETTERS_PER_INCH * pixels / ax.figure.dpi, *_LINE_LENGTHS))
     for lines, color in (([*model_alerts, *alerts], style.ALERT), ([*remarks, *model_remarks], "#555555")):
         paragraph = "\n".join(_wrap(sentence, width) for sentence in lines)
         if paragraph:

@@ -15,8 +15,8 @@ from tissuedyn.pl._common.source import Source
 
 # One for each group that there may be; the first are none of the types' default colours.
 _GROUP_COLORS = (
-    "#8c510a", "#01857a", "#762a83", "#c51b7d", "#4d9221", "#2166ac",
-    "#b2182b", "#4d4d4d", "#bf812d", "#35b7c8", "#9970ab", "#999933",
+    "#8c510a", "#01857a", "#762a83", "#4d4d4d", "#4d9221", "#2166ac",
+    "#b2182b", "#c51b7d", "#bf812d", "#35b7c8", "#9970ab", "#999933",
 )  # fmt: skip
 
 

@@ -86,15 +86,14 @@ def _draw_bands(
     ax: Axes, times: np.ndarray, densities: np.ndarray, in_data: np.ndarray, looks: dict[str, Any], share: float
 ) -> Drawn:
     """Draw the median of each type's branches, in a band that holds a `share` of its trajectories."""
-    entries, alerts = [], []
+    entries = []
+    ends: dict[str, list[tuple[int, float]]] = {name: [] for name in looks}
     for (name, look), own in zip(looks.items(), np.moveaxis(densities, 2, 0), strict=True):
-        masks, ends = _branches(own), []
-        for rows in masks:
+        for rows in _branches(own):
             quantiles = np.quantile(own[rows], [0.5, 0.5 - share / 2, 0.5 + share / 2], axis=0)
             entries += forecasts.line_in_band(ax, times, quantiles, in_data[rows].mean(axis=0), **look)
-            ends.append(quantiles[0, -1])
-        if len(masks) > 1:
-            alerts.append(forecasts.split_alert(name, np.sum(masks, axis=1), ends, "trajectories"))
+            ends[name].append((rows.sum(), quantiles[0, -1]))
+    alerts = forecasts.split_alerts(ends, "trajectories")
     whose = "each branch's" if alerts else f"{len(densities):,}"
     return Drawn(entries, [f"Median, and shaded the central {share:.0%} of {whose} trajectories."], alerts)
 

@@ -16,22 +16,21 @@ from tissuedyn.pl._common.strata import Stratum
 from tissuedyn.pl._groups.rules import headline, no_difference_alerts, what_differs
 
 _LINESTYLES = ("--", "-", "-.", ":")
-_MOST_CONTRASTS = 6  # that are written out
+_MOST_CONTRASTS = 3  # that are written out; those with the first group come first
 _BANDS = "Bands: 95% intervals from resampling patients."
 
 
 def draw_groups(ax: Axes, stratum: Stratum, name: str, hours_per_step: float | None, *, is_first: bool) -> None:
     """Draw one type's forecast under each group's model. The first panel has the notes that hold for all."""
-    entries, alerts, remarks = [], [], []
+    entries, by_group, ends, remarks = [], {}, {}, []
     for (group, n_patients), linestyle in zip(
         stratum["models"][["group", "n_patients"]].to_numpy(), cycle(_LINESTYLES)
     ):
         forecast, branches = stratum.forecast(group, name)
         look = {"color": stratum.colors[group], "linestyle": linestyle, "label": f"{group} (n = {n_patients})"}
         entries += forecasts.draw(ax, forecast, branches, hours_per_step, **look)
-        if is_first:
-            alerts += [f"{group}: {alert}" for alert in forecasts.leaving_alerts(forecast, hours_per_step)]
-        alerts += forecasts.split_alerts(group, branches)
+        by_group[group], ends[group] = forecast, forecasts.ends_of(branches)
+    alerts = (forecasts.leaving_alerts_of(by_group, hours_per_step) if is_first else []) + forecasts.split_alerts(ends)
     forecasts.time_axes(ax, hours_per_step, name)
     style.label(ax, title=stratum.title(f"Forecast from the same starts\n{headline(stratum)}" if is_first else name))
     legend(ax, forecasts.in_order(entries), "Model of")
@@ -75,14 +74,14 @@ def draw_types(axes: Sequence[Axes], stratum: Stratum, names: list[str], hours_p
 
 
 def _draw_types(ax: Axes, stratum: Stratum, group: str, names: list[str], hours_per_step: float | None) -> None:
-    entries, alerts = [], []
+    entries, ends = [], {}
     for name in names:
         forecast, branches = stratum.forecast(group, name)
         linestyle = "-" if name in stratum.source.model.cell_types else "--"
         look = {"color": stratum.source.colors[name], "linestyle": linestyle, "label": name}
         entries += forecasts.draw(ax, forecast, branches, hours_per_step, **look)
-        alerts += forecasts.split_alerts(name, branches)
-    alerts += forecasts.leaving_alerts(forecast, hours_per_step)
+        ends[name] = forecasts.ends_of(branches)
+    alerts = forecasts.leaving_alerts(forecast, hours_per_step) + forecasts.split_alerts(ends)
     model = forecasts.rows_of(stratum["models"], group=group).iloc[0]
     forecasts.time_axes(ax, hours_per_step)
     style.label(ax, title=stratum.title(f"Model of {group} (n = {model['n_patients']})"))
