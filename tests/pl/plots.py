@@ -49,7 +49,10 @@ def analysed():
     td.tl.bifurcation(adata, A, [16, 32])
     td.tl.compare(adata, "response", target=ACTIVE, n_steps=100, n_permutations=5, n_resamples=5, **QUIET)
     td.tl.enriched_rates(adata, "response", target=B, neighbor=ACTIVE, stratify="arm")
-    changes = {"$drug$": lambda model: model.block(A, on=B), "_pulse": td.sim.Intervention(ACTIVE, remove=0.9, at=40)}
+    changes = {
+        "$drug$": lambda model: model.block(A, on=B),
+        f"_pulse of {A}": td.sim.Intervention(ACTIVE, remove=0.9, at=40),
+    }
     td.tl.perturb(adata, changes, target=B, n_steps=100, **QUIET)
     td.tl.predict_group(adata, "response", n_repeats=1, **QUIET)
     return adata

@@ -54,7 +54,7 @@ def test_scanpy_colours_carry_into_plots():
     forecast = td.sim.ode(adata, n_steps=2)
     drawn = [
         artist(td.pl.bootstrap(adata), B).get_color(),
-        artist(td.pl.trajectories(forecast), B).get_color(),
+        td.pl.trajectories(forecast, B).lines[0].get_color(),
         artist(td.pl.divisions(adata), B).get_facecolor(),
         artist(td.pl.sensitivity(adata)[-1], B).get_facecolor()[0],
     ]

@@ -16,7 +16,7 @@ def test_effects_are_drawn_with_their_intervals():
 
 def test_forecasts_show_both_arms_the_time_of_the_dose_and_the_split():
     _, ax = td.pl.perturb(analysed(), "forecast", hours_per_step=6)
-    table = stored("perturb")["forecast"].query("change == '_pulse' and arm == 'control'")
+    table = stored("perturb")["forecast"].query("change != '$drug$' and arm == 'control'")
     np.testing.assert_allclose(artist(ax, "Control").get_data(), [table["time"] / 4, table["estimate"]])
     assert artist(ax, "Control").get_color() != artist(ax, "Treated").get_color()
     assert list(artist(ax, "Intervention").get_xdata()) == [10, 10]

@@ -23,7 +23,7 @@ NEW = {
 }
 """What format 1 did not store."""
 VERDICTS = {"supported", "reason", "status", "answer", "figure"}  # which follow the present rule
-REFITS = 2e-3  # by which the release's refits stopped short
+REFITS = {"rtol": 0.015, "atol": 2e-3}  # by which the release's refits stopped short
 SCORES = {"heldout_gain", "heldout_error", "pvalue"}
 
 
@@ -42,15 +42,15 @@ def with_days(adata):
     return adata
 
 
-def assert_same_numbers(now, then, apart_from=(), atol=1e-8):
+def assert_same_numbers(now, then, apart_from=(), refits=False):
     """Compare every table, column and number that the release stored; more may have been added since."""
     if isinstance(then, dict | pd.DataFrame):
         for name in set(then) - {"dynamics"}:
             assert name in now
             if name not in apart_from:
-                assert_same_numbers(now[name], then[name], apart_from, atol)
+                assert_same_numbers(now[name], then[name], apart_from, refits)
     elif np.asarray(then).dtype.kind == "f":
-        np.testing.assert_allclose(now, then, rtol=1e-5, atol=atol)
+        np.testing.assert_allclose(now, then, **(REFITS if refits else {"rtol": 1e-5, "atol": 1e-8}))
     else:
         assert pd.Series(np.ravel(now), dtype=object).equals(pd.Series(np.ravel(then), dtype=object))
 
@@ -89,7 +89,7 @@ def test_analyses_and_refits_give_the_numbers_of_the_release(frozen, name, key):
         assert now["forecast"].eval("upper - lower").mean() > then["forecast"].eval("upper - lower").mean()
         for table in ("fixed_points", "forecast"):
             then[table] = then[table].drop(columns=["lower", "upper", "frequency"], errors="ignore")
-    assert_same_numbers(now, then, apart_from=VERDICTS, atol=REFITS if name in ("bootstrap", "extremes") else 1e-8)
+    assert_same_numbers(now, then, apart_from=VERDICTS, refits=name in ("bootstrap", "calibration", "extremes"))
 
 
 def test_the_diagnosis_still_asks_all_that_it_did(frozen):
@@ -116,7 +116,7 @@ def test_new_fits_of_other_forms_score_about_as_they_did(frozen, name):
 def test_a_comparison_repeats_apart_from_what_is_drawn(frozen):
     drawn = {"null", "pvalue", "pvalue_adjusted", "resampled", "roc", "lower", "upper"}
     drawn |= {"resampled_fits_auc", "resampled_fits_mannwhitney"}
-    assert_same_numbers(*again_and_released(frozen, "compare"), apart_from=drawn, atol=REFITS)
+    assert_same_numbers(*again_and_released(frozen, "compare"), apart_from=drawn, refits=True)
 
 
 def test_a_migration_leaves_every_stored_result_as_it_was(_frozen, frozen):

@@ -26,7 +26,7 @@ def _division(responds: bool, counts: np.ndarray) -> np.ndarray:
     f, m, t = log_counts(np.array([resting + active, macrophage, tumor]))
     fibroblasts = -0.8 * (f - 4 - 0.2 * m)
     macrophages = -0.35 * (m - 2.5) * (m - 5) + 0.2 * (f - 5)
-    tumors = -0.8 * (t - 5) - 0.3 * m * responds
+    tumors = -0.9 * (t - 5) - 0.3 * m * responds
     odds = _DEATH / (1 - _DEATH) * np.exp(np.column_stack((fibroblasts, fibroblasts, macrophages, tumors)))
     return np.minimum(odds / (1 + odds), _MAX_DIVISION)
 
