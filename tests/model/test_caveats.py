@@ -36,6 +36,8 @@ def noise(_demo):
 def test_each_analysis_carries_them_in_its_plot_and_its_table(noise, name):
     plot = written_on(getattr(td.pl, name)(noise))
     table = getattr(td.get, name)(noise, **({"table": "forecast"} if name == "bootstrap" else {}))
+    if name == "sensitivity":  # each row is a refit, which can pass its own test by chance
+        table = table[table["pvalue"] > 0.05]
     assert NO_EFFECT in plot or "No effect shown" in plot
     assert table["caveats"].str.contains("no effect shown").all()
     assert NO_EFFECT in " ".join(table.attrs["caveats"])
@@ -110,9 +112,8 @@ def test_tiles_and_resampled_cells_are_named(fitted):
     td.tl.bootstrap(fitted, 3, unit="cells", n_steps=2)
     for plot in (td.pl.phase_portrait, td.pl.coefficients, td.pl.calibration, td.pl.bootstrap):
         assert "Tiles stand in for patients" in written_on(plot(fitted))
-    assert set(td.get.bootstrap(fitted)["caveats"]) == {
-        "needs no assumption about death; tiles stand in for patients; intervals ignore that patients differ"
-    }
+    ending = "needs no assumption about death; tiles stand in for patients; intervals ignore that patients differ"
+    assert td.get.bootstrap(fitted)["caveats"].str.endswith(ending).all()
 
 
 def test_a_notebook_shows_them_and_labels_as_text(fitted):

@@ -12,6 +12,7 @@ from scipy.special import expit
 from sklearn.preprocessing import PolynomialFeatures
 
 import tissuedyn as td
+from tissuedyn._core.model.crowding import MAX_CROWDING
 from tissuedyn._core.model.dynamics import Dynamics
 
 COUNTS = np.random.default_rng(0).uniform(0, 60, (50, 2))
@@ -97,7 +98,8 @@ def test_a_fit_takes_its_maximal_density_from_the_data(fitted, rule):
     free = td.Model.from_adata(fitted, "free")
     largest = np.where(np.isclose(grid, top) | (rule == "global"), free.growth(grid), 0).max(axis=0)
     assert (largest > 0).all()
-    np.testing.assert_allclose(free.growth(top) - td.Model.from_adata(fitted).growth(top), largest, rtol=0.01)
+    added = free.growth(top) - td.Model.from_adata(fitted).growth(top)
+    np.testing.assert_allclose(added, np.minimum(largest, MAX_CROWDING), rtol=0.01)
 
 
 def test_rounding_error_is_not_blown_up_into_a_correction():

@@ -89,6 +89,9 @@ def test_analyses_and_refits_give_the_numbers_of_the_release(frozen, name, key):
         assert now["forecast"].eval("upper - lower").mean() > then["forecast"].eval("upper - lower").mean()
         for table in ("fixed_points", "forecast"):
             then[table] = then[table].drop(columns=["lower", "upper", "frequency"], errors="ignore")
+    if name == "calibration":  # a cell at a bin's edge can change bins
+        np.testing.assert_allclose(now["observed"], then.pop("observed"), atol=1.1 / then["n_cells"].min())
+        np.testing.assert_allclose(now["error"], then.pop("error"), atol=1.1 / then["n_cells"].min())
     assert_same_numbers(now, then, apart_from=VERDICTS, refits=name in ("bootstrap", "calibration", "extremes"))
 
 

@@ -93,7 +93,7 @@ def test_patients_and_fates_are_marked(dying):
 
 def test_lines_and_paths_change_where_they_leave(young):
     forecast = td.sim.ode(young, n_steps=100, initial=[16, 16], interventions=FLOOD)
-    inside, outside, _dose = td.pl.trajectories(forecast, "Macrophage").lines
+    inside, outside, *_doses = td.pl.trajectories(forecast, "Macrophage").lines
     assert np.flatnonzero(np.isfinite(inside.get_ydata())).tolist() == list(range(30))
     assert np.flatnonzero(np.isfinite(outside.get_ydata())).tolist() == list(range(29, 101))
     for ax in (td.pl.trajectories(forecast, kind="path"), td.pl.phase_portrait(young, paths=forecast)):

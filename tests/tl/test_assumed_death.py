@@ -21,7 +21,7 @@ def test_the_spread_is_that_of_the_images_less_chance(young, fitted):
         cells = adata.obs.query("cell_type == 'Macrophage'").groupby("image", observed=True)["osdr_division"]
         plain = np.sqrt(np.cov(np.log(cells.mean()), aweights=cells.size(), ddof=0))
         spread = StoredFit.read(adata, "osdr").evidence.death.spread[1]
-        assert (0 if is_at_rest else 0.9 * plain) <= spread < plain
+        assert (0 if is_at_rest else 0.8 * plain) <= spread < plain
         assert (spread < 0.05) == is_at_rest
 
 

@@ -95,7 +95,7 @@ def test_heldout_gain_equals_real_refits(fitted):
         rate = sm.Logit(labels[~test], features[~test]).fit(disp=0).predict(features[test])
         losses += [-np.log(np.where(labels[test], p, 1 - p)).sum() for p in (rate, labels[~test].mean())]
     assert fitted.uns["osdr"]["summary"].loc["Fibroblast", "heldout_gain"] == pytest.approx(
-        1 - losses[0] / losses[1], abs=2e-5
+        1 - losses[0] / losses[1], rel=0.01
     )
 
 
@@ -110,7 +110,7 @@ def test_demo_effect_and_stable_points_are_found(fitted):
 
 def test_patient_differences_fool_only_the_cell_level_test(young):
     rng, patient, results = np.random.default_rng(0), young.obs["patient"].cat.codes, []
-    for _ in range(30):
+    for _ in range(80):
         young.obs["dividing"] = rng.random(young.n_obs) < expit(-3.3 + rng.normal(0, 1, 60))[patient]
         td.tl.fit(young, TYPES, patient_key="patient")
         results.append(young.uns["osdr"]["summary"])

@@ -10,8 +10,8 @@ import tissuedyn as td
 def test_outliers_need_both_scores(fitted):
     extra = fitted[fitted.obs["image"].isin(["image_0", "image_1"])].copy()
     extra.obs["dividing"] = extra.obs["image"] == "image_0"
-    crowded = ad.concat([fitted, *[extra] * 10], index_unique="-")
-    crowded.obsm["spatial"][fitted.n_obs :] = np.random.default_rng(0).uniform(0, 500, (10 * extra.n_obs, 2))
+    crowded = ad.concat([fitted, *[extra] * 5], index_unique="-")
+    crowded.obsm["spatial"][fitted.n_obs :] = np.random.default_rng(0).uniform(0, 500, (5 * extra.n_obs, 2))
     crowded.obs.loc[crowded.obs["image"] == "image_1", "dividing"] = False
     td.tl.neighborhoods(crowded, "cell_type", library_key="image", um_per_unit=1)
     td.tl.outliers(crowded, n_sd=4)

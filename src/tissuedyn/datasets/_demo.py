@@ -47,7 +47,7 @@ def _grow(responds: bool, rng: np.random.Generator) -> ad.AnnData:
         state_shares=_fibroblast_states,
     )
     n_images = _PATIENTS_PER_GROUP * _IMAGES_PER_PATIENT
-    initial = raw_counts(rng.uniform([2.5, 0.5, 2], [6, 6.5, 5], (n_images, 3)))
+    initial = raw_counts(rng.uniform([2.5, 0, 2], [6, 5.5, 5], (n_images, 3)))
     return sim.cohort(
         model,
         n_images=n_images,

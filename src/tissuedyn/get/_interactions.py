@@ -56,11 +56,11 @@ def interactions(
     >>> td.tl.interactions(adata, patient_key="patient")
     >>> td.get.interactions(adata).query("significant")[["cell_type", "neighbor", "effect"]].round(1)
         cell_type    neighbor  effect
-    0  Fibroblast  Fibroblast    -0.7
+    0  Fibroblast  Fibroblast    -0.8
     1  Fibroblast  Macrophage     0.1
-    3  Macrophage  Fibroblast     0.2
-    4  Macrophage  Macrophage    -0.6
-    8       Tumor       Tumor    -0.5
+    3  Macrophage  Fibroblast     0.3
+    4  Macrophage  Macrophage    -0.7
+    8       Tumor       Tumor    -0.8
     """
     result = Interactions.read(containers.table(data, table_key), key)
     found = annotated(pick(result.entry, table), result.caveats)
