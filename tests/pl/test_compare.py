@@ -35,8 +35,10 @@ def test_all_types_by_group_and_by_type_are_the_stored_forecasts():
         np.testing.assert_allclose(artist(ax, A).get_ydata(), table[group, A])
     _, second = td.pl.compare(analysed(), "forecast", cell_types="all")
     np.testing.assert_allclose(artist(second, "_yes (n = 30)").get_ydata(), table[GROUPS[1], B])
-    ends = sorted(line.get_ydata()[-1] for line in second.lines if line.get_label() == "_branch")
-    assert ends[1] < 1 < 25 < ends[2]  # cold and hot images under each model
+    lines = np.array([line.get_ydata() for line in second.lines if line.get_label() == "_branch"])
+    for own in np.split(lines, 2):
+        np.testing.assert_allclose(own[:, 0], lines[: len(own), 0])  # the same images under each model
+        assert np.nanmin(own[:, -1]) < 1 < 25 < np.nanmax(own[:, -1])  # cold and hot ones
     assert "the images end apart" in notes(second)
 
 
@@ -49,7 +51,7 @@ def test_three_groups_get_a_panel_for_each_pair():
     assert [legend(ax) for ax in pairs] == [["0", "1"], ["0", "2"], ["1", "2"]]
     last = adata.uns["osdr"]["compare"]["interactions"].query("first_group == '1'").sort_values("pvalue", kind="stable")
     np.testing.assert_allclose(artist(pairs[2], "2").get_offsets()[:, 0], last["second"][:10])
-    assert td.pl.compare(adata, "portraits")[-1].get_title() == "2 less 0"
+    assert td.pl.compare(adata, "portraits")[-1].get_title() == "2 minus 0"
 
 
 def test_the_papers_curve_is_read_in_the_direction_of_the_difference():

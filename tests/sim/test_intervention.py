@@ -146,7 +146,7 @@ def test_a_senseless_intervention_is_refused(options, message):
 @pytest.mark.parametrize(
     ("intervention", "error", "message"),
     [
-        (Intervention("B", add=1, at=[3, 11]), ValueError, "at step 11 comes after the last step, 10"),
+        (Intervention("B", add=1, at=[3, 11]), ValueError, "ends at step 11, after the last step, 10"),
         (Intervention("B", add=1, during=(3, 11)), ValueError, "after the last step"),
         (Intervention("B", add=1, at=-1), ValueError, "whole number of at least 0"),
         (Intervention("B", add=1, at=1.5), ValueError, "whole number"),

@@ -87,3 +87,21 @@ def test_a_third_group_is_left_out(fitted):
     fitted.obs["biopsy"] = fitted.obs["response"].astype(str).where(fitted.obs["image"].cat.codes % 2 == 0, "normal")
     td.tl.compare(fitted, "biopsy", groups=["Responder", "Non-responder"], **QUICK | {"target": "Macrophage"})
     assert td.get.compare(fitted)[["n_first", "n_second", "n_paired"]].iloc[0].tolist() == [30, 30, 0]
+
+
+def test_a_group_without_divisions_of_a_type_claims_nothing_about_it():
+    cells = trial(6, lambda image: image // 2 % 2)
+    cells.obs["dividing"] &= (cells.obs["group"] == 1) | (cells.obs["cell_type"] != B)
+    td.tl.fit(cells, [A, B], patient_key="patient", degree=1)
+    td.tl.compare(cells, "group", **QUICK | {"target": B, "n_steps": 500, "n_resamples": 20})
+    interactions, forecast = (td.get.compare(cells, name) for name in ("interactions", "forecast"))
+    for column in ("first", "difference", "pvalue", "qvalue"):
+        assert interactions[column].isna().equals(interactions["cell_type"] == B)
+    assert forecast["upper"].isna().equals((forecast["cell_type"] == B) & (forecast["group"] == "0"))
+    assert td.get.compare(cells)[["lower", "upper"]].isna().all(axis=None)
+    assert forecast["upper"].max() < 3 * cells.obsm["neighborhood"].max(axis=None)  # stretched for three patients
+
+
+def test_a_group_in_another_case_is_not_taken_for_its_opposite(fitted):
+    with pytest.raises(KeyError, match="Did you mean 'Responder'"):
+        td.tl.compare(fitted, "response", target="Fibroblast", groups=["responder", "Non-responder"])

@@ -246,6 +246,7 @@ def test_a_neighbour_that_one_patient_alone_has_leaves_the_jackknife_finite():
     ("options", "error", "message"),
     [
         ({"cell_types": ["fibroblast"]}, KeyError, "Did you mean 'Fibroblast'"),
+        ({"cell_types": ["B"]}, KeyError, r"^(?!.*Did you mean)"),
         ({"cell_types": ["Tumor"], "covariates": ["Tumor"]}, ValueError, "more than once"),
         ({"cell_types": []}, ValueError, "at least one"),
         ({"division_key": "Ki67"}, KeyError, "tl.call_divisions"),

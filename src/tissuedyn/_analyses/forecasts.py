@@ -9,7 +9,7 @@ from tissuedyn._analyses import sites
 from tissuedyn._analyses.starts import Starts
 from tissuedyn._analyses.tables import Tables, every_combination
 from tissuedyn._core.base.scales import raw_counts
-from tissuedyn._core.inference.branches import branches
+from tissuedyn._core.inference.branches import branches, shared_sets
 from tissuedyn._core.inference.forecasts import Followed, MeanForecast
 from tissuedyn._core.simulate.batches import Run
 from tissuedyn._core.simulate.streams import new_streams
@@ -36,20 +36,28 @@ def mean_forecast(starts: Starts, times: np.ndarray, method: str, rng: np.random
     return MeanForecast(starts.densities, times, run)
 
 
-def forecast_tables(followed: Followed, bounds: np.ndarray, times: np.ndarray, names: Sequence[str]) -> Tables:
-    """Tabulate a mean forecast with its `bounds` in cells per neighbourhood, and the branches that its starts take."""
+def forecast_tables(
+    followed: Followed, bounds: np.ndarray, times: np.ndarray, names: Sequence[str], beside: Sequence[Followed] = ()
+) -> Tables:
+    """Tabulate a mean forecast with its `bounds` in cells per neighbourhood, and the branches that its starts take.
+
+    Forecasts that will be drawn `beside` each other are parted into the same sets of images.
+    """
     lower, upper = bounds.reshape(2, -1)
     forecast = every_combination(time=times, cell_type=names)
     forecast = forecast.assign(estimate=raw_counts(followed.mean).ravel(), lower=lower, upper=upper)
     forecast[SHARE_IN_DATA] = followed.in_data.mean(axis=0).repeat(len(names))
 
     keys, estimates, shares = [], [], []
-    for name, logs in zip(names, np.moveaxis(followed.logs, 2, 0), strict=True):
-        branch = branches(logs[:, -1])
-        for number, n_images in enumerate(np.bincount(branch).tolist()):
-            keys.append((name, number, n_images))
-            estimates.append(raw_counts(logs[branch == number].mean(axis=0)))
-            shares.append(followed.in_data[branch == number].mean(axis=0))
-    rows = pd.DataFrame(keys, columns=["cell_type", "branch", "n_images"]).take(np.arange(len(keys)).repeat(len(times)))
+    for i, name in enumerate(names):
+        branch = branches(followed.logs[:, -1, i])
+        sets = shared_sets(own.logs[:, -1, i] for own in beside or [followed])
+        for number in range(sets.max() + 1):
+            images = np.flatnonzero(sets == number)
+            keys.append((name, number, branch[images[0]], len(images)))
+            estimates.append(raw_counts(followed.logs[images, :, i].mean(axis=0)))
+            shares.append(followed.in_data[images].mean(axis=0))
+    rows = pd.DataFrame(keys, columns=["cell_type", "image_set", "branch", "n_images"])
+    rows = rows.take(np.arange(len(keys)).repeat(len(times)))
     columns = {"time": np.tile(times, len(keys)), "estimate": np.ravel(estimates), SHARE_IN_DATA: np.ravel(shares)}
     return {"forecast": forecast, "branches": rows.assign(**columns).reset_index(drop=True)}

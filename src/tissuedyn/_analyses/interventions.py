@@ -73,7 +73,7 @@ def as_changes(interventions: Intervention | Sequence[Intervention], model: Dyna
         for span in spans:
             start, stop = (checks.whole_number(time, "An intervention's time", low=0) for time in span)
             if stop > n_steps:
-                raise ValueError(f"The intervention on {name!r} at step {stop} comes after the last step, {n_steps}.")
+                raise ValueError(f"The intervention on {name!r} ends at step {stop}, after the last step, {n_steps}.")
             if action.at is not None or stop > start:  # a steady action needs a step to act in
                 changes.append(Change(name, action.add, action.remove, start, stop))
     return changes

@@ -58,10 +58,11 @@ class _Arm(NamedTuple):
     draws: np.ndarray  # the mean forecast of each plausible model
     is_trusted: bool
 
-    def tables(self, times: np.ndarray, target: str) -> Tables:
+    def tables(self, times: np.ndarray, target: str, arms: Sequence["_Arm"]) -> Tables:
         """Tabulate the mean forecast within the envelope of the draws."""
         paths = np.vstack((self.draws, self.followed.mean[None]))
-        tables = forecast_tables(self.followed, raw_counts(np.quantile(paths, [0, 1], axis=0)), times, [target])
+        bounds = raw_counts(np.quantile(paths, [0, 1], axis=0))
+        tables = forecast_tables(self.followed, bounds, times, [target], [arm.followed for arm in arms])
         return {name: table.drop(columns="cell_type") for name, table in tables.items()}
 
 
@@ -120,10 +121,9 @@ def perturb(
     tasks = [(Treatment(), model), *zip(treatments.values(), models, strict=True)]
     control, *arms = distributed(_Experiment.arm, experiment, tasks, n_jobs=n_jobs, progress=progress)
 
-    untreated = control.tables(times, target)
     parts = [
         {"effects": _effect(arm, control), "interventions": _interventions(treatment)}
-        | joined([untreated, arm.tables(times, target)], arm=[CONTROL, TREATED])
+        | joined([own.tables(times, target, (control, arm)) for own in (control, arm)], arm=[CONTROL, TREATED])
         for arm, treatment in zip(arms, treatments.values(), strict=True)
     ]
     return joined(parts, change=list(treatments))
@@ -144,7 +144,7 @@ def _check_comparable(name: str, treated: Dynamics, control: Dynamics, target: s
 
 
 def _effect(treated: _Arm, control: _Arm) -> pd.DataFrame:
-    """Tabulate treated less control at the last time, within the envelope of the draws."""
+    """Tabulate treated minus control at the last time, within the envelope of the draws."""
     effect = (treated.followed.mean - control.followed.mean)[-1, 0]
     draws = np.append((treated.draws - control.draws)[:, -1, 0], effect)
     share = (treated.followed.in_data & control.followed.in_data)[:, -1].mean()

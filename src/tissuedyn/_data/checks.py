@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -63,7 +64,10 @@ def require_known(name: Any, valid: Iterable[Any], what: str) -> None:
         return
     by_lower_case = {str(option).casefold(): option for option in valid}
     wanted = str(name).casefold()
-    similar = [key for key in by_lower_case if wanted in key] or get_close_matches(wanted, by_lower_case, 1)
+    # A letter or two lie within most names, so they must stand as a word.
+    pattern = re.escape(wanted) if len(wanted) > 2 else rf"\b{re.escape(wanted)}\b"
+    containing = sorted((key for key in by_lower_case if re.search(pattern, key)), key=len)
+    similar = containing or get_close_matches(wanted, by_lower_case, 1)
     hint = f" Did you mean {by_lower_case[similar[0]]!r}?" if similar else ""
     raise KeyError(f"{name!r} is not among the {what}: {listing(valid)}.{hint}")
 

@@ -57,14 +57,6 @@ def resampling_caveats(unit: str) -> list[Caveat]:
     return [Caveat(text, "intervals ignore that patients differ", is_alert=True)]
 
 
-def of_group(caveats: Iterable[Caveat], group: str) -> list[Caveat]:
-    """Say in a group's alerts whose they are; its other caveats are those of every group."""
-    return [
-        Caveat(f"{group}: {caveat.text}", f"{group}: {caveat.brief}", True) if caveat.is_alert else caveat
-        for caveat in caveats
-    ]
-
-
 def sentences(caveats: Sequence[Caveat]) -> tuple[list[str], list[str]]:
     """Split caveats into the texts of the remarks, and those of the alerts."""
     remarks = [caveat.text for caveat in caveats if not caveat.is_alert]

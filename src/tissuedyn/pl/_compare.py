@@ -50,9 +50,10 @@ def compare(
 
         ``"forecast"``
             A panel per type: its forecast under each group's model, with bands. It is pale once most images' forecasts
-            have left that group's data. Where the images end apart, each branch has a line, and the mean is thin.
+            have left that group's data. Where the images end apart, and there are two groups, each branch has a
+            line, and the mean is thin.
         ``"types"``
-            The same with a panel per group and a line per type, as in the paper's Figs. 5b and 5d.
+            The same, with branches, in a panel per group and a line per type, as in the paper's Figs. 5b and 5d.
         ``"null"``
             The test's statistic among those of permuted groups.
         ``"interactions"``
@@ -61,7 +62,8 @@ def compare(
             The same for the coefficients, grey unless they differ after adjusting for all.
         ``"roc"``
             For each two groups, the papers' ROC curve. It tells resampled *fits* apart, not patients, and can be near
-            perfect for groups that do not differ; for patients, see :func:`predict_group`.
+            perfect for groups that do not differ; for patients, see :func:`predict_group`. As in the papers, a
+            ``resampled_fits_auc`` under 0.5 is drawn the other way round.
         ``"portraits"``
             Each group's portrait, and each later group's difference from the first in the target's net growth.
     cell_types

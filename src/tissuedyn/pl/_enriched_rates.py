@@ -44,9 +44,11 @@ def enriched_rates(
         for panel in axes:
             panel.set_xlim(0, widest)
         level = strata[0].params["level"]
-        remark = f"{100 * level:g}% intervals from resampling patients; p-values from permuting them."
+        remarks = [f"{100 * level:g}% intervals from resampling patients; p-values from permuting them."]
+        if any(stratum["rates"]["lower"].isna().any() for stratum in strata):
+            remarks.append("A point without a line rests on too few patients or divisions for an interval.")
         caveats = design_caveats(pd.concat([stratum["summary"] for stratum in strata]))
-        notes(axes[-1], [remark], caveats=caveats + strata[0].source.caveats([], uses_death=False))
+        notes(axes[-1], remarks, caveats=caveats + strata[0].source.caveats([], uses_death=False))
     return axes
 
 
@@ -60,7 +62,7 @@ def _draw_rates(ax: Axes, stratum: Stratum) -> None:
         own = rates[rates["group"] == group]
         percent = 100 * own[["estimate", "lower", "upper"]].to_numpy(float).T
         n_richest, n_all = own["n_patients"]
-        label = f"{group} ({n_richest} and {n_all} patients)"
+        label = f"{group} ({n_all} patients,\n{n_richest} in the upper row)"
         entries.append(charts.estimates(ax, np.arange(2) + shift, *percent, color=stratum.colors[group], label=label))
     richest, everywhere = stratum["summary"].to_dict("records")
     names = [

@@ -18,10 +18,10 @@ from tissuedyn.pl._common.notes import held_remarks, notes
 from tissuedyn.pl._common.source import Source
 
 _MOST_SHOWN = {"effects": 15, "forecast": 6}  # changes, by default
-_HOW_TO_READ = "Treated less control, with 95% intervals. A supported forecast rests on data, and may show no effect."
+_HOW_TO_READ = "Treated minus control, with 95% intervals. A supported forecast rests on data, and may show no effect."
 _ROW_HEIGHT = 0.24  # inches
 _LOOKS: dict[str, dict[str, Any]] = {
-    CONTROL: {"color": "#666666", "linestyle": "--", "label": "Control"},
+    CONTROL: {"color": "#666666", "linestyle": "--", "label": "Control", "zorder": 2.1},
     TREATED: {"color": "#d95f02", "linestyle": "-", "label": "Treated"},
 }
 

@@ -21,7 +21,6 @@ from tissuedyn.pl._portrait.plane import density_axes
 
 _DEFAULT_BAND = 0.9
 _DOTS: dict[str, Any] = {"marker": "o", "markersize": 4, "markevery": 0.08}
-_CONTROL: dict[str, Any] = {"linewidth": 1.0}
 
 
 @plot_docs
@@ -52,7 +51,8 @@ def trajectories(
     kind
         ``"time"``, or ``"path"`` on axes of ``log2(1 + density)``, which are 3D for three types.
     control
-        The same simulation without the treatment, to draw beside it over time. The treated lines then have dots.
+        The same simulation without the treatment, to draw beside it over time. The treated lines then have dots,
+        the outlined interval is theirs, and no band is shaded.
     band
         The share of the trajectories that the band around their median holds. It shows how starts and
         replicates differ, not how sure the fit is. With None, or fewer than five
@@ -97,14 +97,15 @@ def trajectories(
         band = checks.number(band, "band", high=1, strict=True)
     # A treated run may be drawn onto the axes of its control by a second call, too.
     is_marked = control is not None or (ax is not None and bool(paths.interventions or paths.is_edited))
+    untreated = None if control is None else _read_control(control, paths, names)
     with figure.panel(ax) as ax:
-        entries, remarks, splits = timelines.draw(ax, paths, names, band, hours_per_step, _DOTS if is_marked else {})
+        marks = _DOTS if is_marked else {}
+        entries, remarks, splits = timelines.draw(ax, paths, names, band, hours_per_step, marks, untreated)
         if is_marked:
-            entries.append(legend_entry("Treated", color=style.INK, **_DOTS | {"markevery": None}))
-        if control is not None:
-            untreated = Paths.read(control, "control")._replace(bounds=None, colors=paths.colors)
-            *_, own_splits = timelines.draw(ax, untreated, names, band, hours_per_step, _CONTROL)
-            entries.append(legend_entry("Control", color=style.INK, **_CONTROL))
+            entries.append(legend_entry("Treated", **_key(paths), **_DOTS | {"markevery": None}))
+        if control is not None and untreated is not None:
+            *_, own_splits = timelines.draw(ax, untreated, names, band, hours_per_step, {}, paths)
+            entries.append(legend_entry("Control", **_key(untreated)))
             _, own_alerts = _caveats(control, untreated.of(names), hours_per_step)
             splits += [f"Control: {alert}" for alert in own_alerts + own_splits if alert not in alerts]
         entries += forecasts.mark_interventions(ax, paths.interventions, hours_per_step)
@@ -112,6 +113,23 @@ def trajectories(
         legend(ax, forecasts.in_order(entries))
         notes(ax, remarks + model_remarks, alerts + splits)
     return ax
+
+
+def _read_control(control: AnnData, treated: Paths, names: list[str]) -> Paths:
+    """Read the untreated run, which must match the treated one."""
+    untreated = Paths.read(control, "control")._replace(bounds=None, colors=treated.colors)
+    checks.known_names(names, untreated.names, "control's types and states")
+    if len(untreated.in_data) != len(treated.in_data):
+        raise ValueError(
+            f"control has {len(untreated.in_data):,} trajectories, and the treated run {len(treated.in_data):,}. Run "
+            "both from the same starts, with as many replicates."
+        )
+    return untreated
+
+
+def _key(paths: Paths) -> dict[str, Any]:
+    """Give the look of a run's entry in the legend."""
+    return {"color": style.INK, "linestyle": "-" if paths.is_trusted else ":"}
 
 
 def _caveats(adata: AnnData, densities: np.ndarray, hours_per_step: float | None) -> tuple[list[str], list[str]]:

@@ -99,7 +99,8 @@ def compare(
         as ``estimate`` with a 95% band ``lower`` to ``upper``. ``share_in_data`` is the share of the images whose
         forecast has not yet left that group's data.
     ``branches``
-        The same mean for each ``branch`` of ``n_images`` that end together. Unless they end apart, there is one.
+        The same mean for each ``image_set`` of ``n_images`` that end together, and the ``branch`` that it takes. Two
+        groups have the same sets. Unless the images end apart, there is one.
     ``resampled``, ``roc``
         Each resampled fit's mean ``log2(1 + target)`` by ``group`` as ``value``, and the ``fpr`` and ``tpr`` of
         telling the second group by a higher one.

@@ -63,7 +63,7 @@ def perturb(
     Writes ``uns[key]["perturb"]`` with ``params`` and tables that start with the ``change``:
 
     ``effects``
-        The ``effect``, treated less control in the images' mean ``log2(1 + target)`` at the last step, with a 95%
+        The ``effect``, treated minus control in the images' mean ``log2(1 + target)`` at the last step, with a 95%
         interval ``lower`` to ``upper``. ``share_in_data`` is the share of the images whose two forecasts stay in the
         data. An effect is ``supported`` if that is at least half and the fit's forecasts are findings. The default
         changes are ranked by the size of their effect, and your own keep their order.
@@ -92,6 +92,8 @@ def perturb(
     (target,) = checks.known_names([target], forecast_names(stored.dynamics), "modelled types and states")
     if changes is not None and not isinstance(changes, Mapping):
         raise TypeError(f"changes must map names to changes, as in {{'drug': ...}}, not be a {type(changes).__name__}.")
+    if changes is not None and not changes:
+        raise ValueError("changes is empty. Name at least one, or leave it out to rank every block and depletion.")
     if changes:
         treatments = {checks.as_text(name): _read(name, own, stored.dynamics, n_steps) for name, own in changes.items()}
         if len(treatments) < len(changes):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tissuedyn._analyses.compare.result import Comparison, GroupFit
 
 _LEVEL = 0.95
+_SAME = 1e-9  # doublings
 
 
 class _Outcome(NamedTuple):
@@ -28,6 +29,15 @@ class _Outcome(NamedTuple):
     followed: Followed
     draws: np.ndarray  # each with another death from within its range
     plain_ends: np.ndarray  # with death as it was fitted, for the papers' statistic
+
+    @property
+    def ceiling(self) -> np.ndarray:
+        """The most that each type reaches, from any start or in any draw. No interval is stretched beyond it.
+
+        It is NaN for a type whose draws all agree, as they do without divisions: that shows no certainty.
+        """
+        highest = np.maximum(self.followed.logs.max(axis=(0, 1)), self.draws.max(axis=(0, 1)))
+        return np.where(np.ptp(self.draws, axis=0).max(axis=0) > _SAME, highest, np.nan)
 
 
 def outcome_tables(
@@ -38,7 +48,7 @@ def outcome_tables(
     target = names.index(asked.target)
     weights = stratum.resampled(asked.n_resamples, rng)[:, stratum.unit_sample]
     n_failed, outcomes, by_group = 0, [], []
-    for (_, fit, (model, evidence, _)), samples in zip(groups, stratum.members, strict=True):
+    for _, fit, (model, evidence, _) in groups:
         refits = resampling.refit(fit, weights, n_jobs=asked.n_jobs, progress=asked.progress)
         n_failed += refits.n_failed
         # One group may be at rest while another is not, so each draws its deaths by itself.
@@ -47,10 +57,14 @@ def outcome_tables(
         stack = stack.with_death_moved(np.vstack((changes, 0 * changes))[: stack.n_members])
         followed = forecast.follow(model, Coverage.of(model, evidence))
         draws = forecast.around(followed.logs, stack, asked.n_jobs, asked.progress)
-        outcome = _Outcome(followed, draws[: asked.n_resamples], draws[-asked.n_resamples :, -1, target])
-        outcomes.append(outcome)
-        bounds = resampling.interval_around(followed.mean, outcome.draws, _LEVEL, len(samples))
-        tables = forecast_tables(followed, raw_counts(np.maximum(bounds, 0)), forecast.times, names)
+        outcomes.append(_Outcome(followed, draws[: asked.n_resamples], draws[-asked.n_resamples :, -1, target]))
+
+    # More groups would part the images into too many sets to draw, so each of them gets its own panel.
+    beside = [outcome.followed for outcome in outcomes] if len(outcomes) == 2 else []
+    for outcome, samples in zip(outcomes, stratum.members, strict=True):
+        bounds = resampling.interval_around(outcome.followed.mean, outcome.draws, _LEVEL, len(samples))
+        bounds = raw_counts(np.clip(bounds, 0, outcome.ceiling))
+        tables = forecast_tables(outcome.followed, bounds, forecast.times, names, beside)
         by_group.append(tables | {"resampled": pd.DataFrame({"value": outcome.plain_ends})})
 
     pairs = list(stratum.pairs())
@@ -59,13 +73,14 @@ def outcome_tables(
 
 
 def _contrast(pair: Stratum, outcomes: list[_Outcome], target: int) -> Tables:
-    """Tabulate the second group's last forecast less the first's."""
+    """Tabulate the second group's last forecast minus the first's."""
     from scipy.stats import mannwhitneyu
 
     first, second = (outcomes[label] for label in pair.labels)
     difference = (second.followed.mean - first.followed.mean)[-1, target]
     draws = (second.draws - first.draws)[:, -1, target]
-    lower, upper = resampling.interval_around(difference, draws, _LEVEL, min(map(len, pair.members)))
+    bounds = resampling.interval_around(difference, draws, _LEVEL, min(map(len, pair.members)))
+    lower, upper = np.clip(bounds, -first.ceiling[target], second.ceiling[target])
     row = {
         **pair.sizes(),
         "difference": difference,

@@ -47,6 +47,7 @@ def rule_tables(
     for pair, outcome, own in zip(pairs, outcomes, pvalues, strict=True):
         first, second = pair.labels
         effects = names.assign(**_side_by_side(estimates[first], estimates[second]), pvalue=own)
+        effects["pvalue"] = effects["pvalue"].where(effects["difference"].notna())
         parts.append(
             {
                 "contrasts": pd.DataFrame([_figures(outcome)]),
@@ -95,6 +96,7 @@ def _effects(pooled: Fit, rules: dict[RateKey, Rule], fits: list[Fit]) -> tuple[
         coefficients = np.array([fit.coefficients((kind, population)) for fit in fits])
         logits = design.basis.logits(design.basis.inputs(counts), coefficients, np.arange(len(fits))[None])
         slopes = coefficients @ design.basis.mean_slopes(counts, np.full(len(counts), 1 / len(counts)))
+        slopes[[fit.estimates[kind, population].penalty == np.inf for fit in fits]] = np.nan  # too few events to tell
         estimates.append(np.column_stack((expit(logits).mean(axis=0), slopes[:, rule.neighbors])))
         neighbors = [None, *(layout.inputs(kind)[i] for i in rule.neighbors)]
         names += [(kind, layout.populations[population], neighbor) for neighbor in neighbors]

@@ -1,5 +1,7 @@
 """Tell when forecasts part towards different ends, so that their mean or median describes none of them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 _MOST_BRANCHES = 3
@@ -23,3 +25,11 @@ def branches(ends: np.ndarray) -> np.ndarray:
             if np.diff(centers).min() > max(_APART, _CLEAR * spread) and sizes.min() >= _LEAST_SHARE * len(ends):
                 return branch
     return np.zeros(len(ends), int)
+
+
+def shared_sets(ends: Iterable[np.ndarray]) -> np.ndarray:
+    """Sort starts into sets that keep together under each of several models.
+
+    Lines that are set against each other must be of the same starts, or they would differ without any effect.
+    """
+    return np.unique(np.array([branches(own) for own in ends]), axis=1, return_inverse=True)[1].ravel()

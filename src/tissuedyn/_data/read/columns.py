@@ -182,7 +182,7 @@ def per_patient(adata: AnnData, key: str, patients: Labels) -> pd.Series:
     if len(mixed):
         raise ValueError(
             f"The patients {listing(patients.names[i] for i in mixed)} have more than one value of obs[{key!r}]. "
-            "Correct the column, or keep one part of each patient's cells."
+            "Correct the column, or name it in groupby to give each value a row."
         )
     has_value = example >= 0
     known = pd.Series(values.array[example[has_value]], np.flatnonzero(has_value), name=key)

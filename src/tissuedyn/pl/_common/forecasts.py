@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from tissuedyn._core.base.scales import log_counts, raw_counts
 from tissuedyn._data import checks
 from tissuedyn._data.results import leaving
 from tissuedyn.pl._common import style, text
@@ -17,10 +18,12 @@ MEAN_REMARK = "Images are averaged on a log scale."
 
 _PALE: dict[str, Any] = {"alpha": 0.35}  # on a mean, dashes and dots already stand for states, groups and weak fits
 _PALE_LABEL = "Pale: most forecasts\nhave left the data"
-_SPLIT_LABEL = "Thin: the mean of\nimages that end apart"
+_MEAN_LABEL = "Mean of all images"
+_SETS_LABEL = "Images that end alike;\nthicker if more"
 _INTERVENTION_LABEL = "Intervention"
 _MOST_SPELLED_OUT = 2  # lines that get an alert each; more share one
 _THICK, _THIN = 1.8, 0.7
+_MEAN_END: dict[str, Any] = {"marker": "D", "markersize": 5, "markerfacecolor": "white"}
 
 
 def shown_times(steps: Any, hours_per_step: float | None) -> np.ndarray:
@@ -73,7 +76,13 @@ def line_in_band(
 
 def in_order(entries: list[Artist]) -> list[Artist]:
     """Put the entries that explain marks after those of the lines."""
-    return sorted(entries, key=lambda entry: entry.get_label() in (_PALE_LABEL, _SPLIT_LABEL, _INTERVENTION_LABEL))
+    marks = (_PALE_LABEL, _MEAN_LABEL, _SETS_LABEL, _INTERVENTION_LABEL)
+    return sorted(entries, key=lambda entry: entry.get_label() in marks)
+
+
+def width_for(share: float) -> float:
+    """Give a line the width for its share of the images."""
+    return _THIN + (_THICK - _THIN) * 1.5 * share if share < 1 else _THICK
 
 
 def draw(
@@ -81,19 +90,27 @@ def draw(
 ) -> list[Artist]:
     """Draw one type's rows of a stored mean forecast as a line in a band, and return the legend's entries.
 
-    Where the images end apart, each of their `branches` is a line, and the mean is thin. Format 1 has no branches.
+    Where the images end apart, each set in `branches` is a line, and the mean is thin. Format 1 has no branches.
     """
     times = shown_times(forecast["time"], hours_per_step)
     values = forecast[["estimate", "lower", "upper"]].to_numpy(float).T
-    if branches is None or branches["branch"].max() == 0:
+    if branches is None or branches["image_set"].max() == 0:
         return line_in_band(ax, times, values, leaving.share_in_data(forecast), **look)
     entries = line_in_band(ax, times, values, leaving.share_in_data(forecast), **look, linewidth=_THIN)
-    for _, branch in branches.groupby("branch"):
-        estimate = branch[["estimate"]].to_numpy(float).T
-        own = look | {"label": "_branch", "clip_on": False}  # one at zero lies on the axis
-        entries += line_in_band(ax, times, estimate, leaving.share_in_data(branch), **own)[1:]
-    thick = legend_entry(**look, linewidth=_THICK)
-    return [thick, *entries[1:], legend_entry(_SPLIT_LABEL, color=style.INK, linewidth=_THIN)]
+    ax.plot(times[-1], values[0, -1], color=look["color"], label="_mean", clip_on=False, zorder=3, **_MEAN_END)
+    sets = branches.groupby("image_set")
+    n_images = sets["n_images"].first().sum()
+    for _, rows in sets:
+        estimate = rows[["estimate"]].to_numpy(float).T
+        own: dict[str, Any] = look | {"label": "_branch", "clip_on": False}  # one at zero lies on the axis
+        width = width_for(rows["n_images"].iloc[0] / n_images)
+        entries += line_in_band(ax, times, estimate, leaving.share_in_data(rows), **own, linewidth=width)[1:]
+    return [
+        legend_entry(**look, linewidth=_THICK),
+        *entries[1:],
+        legend_entry(_SETS_LABEL, color=style.INK, linewidth=_THICK),
+        legend_entry(_MEAN_LABEL, color=style.INK, linewidth=_THIN, **_MEAN_END),
+    ]
 
 
 def ends_of(branches: pd.DataFrame | None) -> list[tuple[int, float]]:
@@ -101,14 +118,17 @@ def ends_of(branches: pd.DataFrame | None) -> list[tuple[int, float]]:
     if branches is None:
         return []
     last = branches[branches["time"] == branches["time"].max()]
-    return list(zip(last["n_images"], last["estimate"], strict=True))
+    return [
+        (rows["n_images"].sum(), float(raw_counts(np.average(log_counts(rows["estimate"]), weights=rows["n_images"]))))
+        for _, rows in last.groupby("branch")
+    ]
 
 
 def split_alerts(ends: Mapping[str, list[tuple[int, float]]], rows: str = "images") -> list[str]:
     """Say for which lines the `rows` end apart and, if those are few, how many end where."""
     split = {name: own for name, own in ends.items() if len(own) > 1}
     if len(split) > _MOST_SPELLED_OUT:
-        return [f"The {rows} end apart, each branch on its own line: {', '.join(split)}."]
+        return [f"The {rows} end apart: {', '.join(split)}."]
     alerts = []
     for name, own in split.items():
         *lower, top = (f"{count:,} near {text.number(round(end, 1))}" for count, end in own)

@@ -15,7 +15,7 @@ from tissuedyn.pl._common.source import Source
 
 # One for each group that there may be; the first are none of the types' default colours.
 _GROUP_COLORS = (
-    "#8c510a", "#01857a", "#762a83", "#4d4d4d", "#4d9221", "#2166ac",
+    "#8c510a", "#01857a", "#762a83", "#2166ac", "#4d9221", "#4d4d4d",
     "#b2182b", "#c51b7d", "#bf812d", "#35b7c8", "#9970ab", "#999933",
 )  # fmt: skip
 

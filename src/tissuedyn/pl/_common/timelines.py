@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from tissuedyn._core.base.layout import state_name
 from tissuedyn._core.base.scales import log_counts
-from tissuedyn._core.inference.branches import branches
+from tissuedyn._core.inference.branches import shared_sets
 from tissuedyn._data.results.simulated import Paths
 from tissuedyn.pl._common import forecasts, style, thinning
 from tissuedyn.pl._common.legends import legend_entry
@@ -30,9 +30,18 @@ class Drawn(NamedTuple):
 
 
 def draw(
-    ax: Axes, paths: Paths, names: list[str], band: float | None, hours_per_step: float | None, marks: dict[str, Any]
+    ax: Axes,
+    paths: Paths,
+    names: list[str],
+    band: float | None,
+    hours_per_step: float | None,
+    marks: dict[str, Any],
+    beside: Paths | None = None,
 ) -> Drawn:
-    """Draw some types and states of a simulation with their intervals; `marks` add to the look of every line."""
+    """Draw some types and states of a simulation with their intervals; `marks` add to the look of every line.
+
+    `beside` is another run from the same starts, which shares the axes.
+    """
     steps = thinning.evenly(len(paths.times), _MAX_TIMES)
     times = forecasts.shown_times(paths.times[steps], hours_per_step)
     looks = [look | marks for look in _looks(paths, names)]
@@ -42,17 +51,18 @@ def draw(
     if band is None or len(densities) < _FEWEST_FOR_BAND:
         drawn = _draw_lines(ax, times, densities, in_data, looks)
     else:
-        drawn = _draw_bands(ax, times, densities, in_data, dict(zip(names, looks, strict=True)), band)
+        others = None if beside is None else beside.of(names)
+        drawn = _draw_medians(ax, times, densities, in_data, dict(zip(names, looks, strict=True)), band, others)
     if paths.bounds is not None:
         bounds = paths.bounds[:, :, steps][..., paths.positions(names)]
-        drawn.entries.append(_draw_intervals(ax, times, densities, bounds, looks))
+        drawn.entries.append(_draw_intervals(ax, times, densities, bounds, looks, is_alone=beside is None))
     return drawn
 
 
-def _branches(densities: np.ndarray) -> list[np.ndarray]:
-    """Split one type's trajectories by where they end: a mask for each branch."""
-    branch = branches(log_counts(densities[:, -1]))
-    return [branch == number for number in range(branch.max() + 1)]
+def _branches(*runs: np.ndarray) -> list[np.ndarray]:
+    """Split one type's trajectories by where they end in each of some runs: a mask for each set."""
+    sets = shared_sets(log_counts(densities[:, -1]) for densities in runs)
+    return [sets == number for number in range(sets.max() + 1)]
 
 
 def _looks(paths: Paths, names: list[str]) -> list[dict[str, Any]]:
@@ -82,28 +92,48 @@ def _draw_lines(
     return Drawn(entries, remarks, [])
 
 
-def _draw_bands(
-    ax: Axes, times: np.ndarray, densities: np.ndarray, in_data: np.ndarray, looks: dict[str, Any], share: float
+def _draw_medians(
+    ax: Axes,
+    times: np.ndarray,
+    densities: np.ndarray,
+    in_data: np.ndarray,
+    looks: dict[str, Any],
+    share: float,
+    beside: np.ndarray | None,
 ) -> Drawn:
-    """Draw the median of each type's branches, in a band that holds a `share` of its trajectories."""
-    entries = []
-    ends: dict[str, list[tuple[int, float]]] = {name: [] for name in looks}
-    for (name, look), own in zip(looks.items(), np.moveaxis(densities, 2, 0), strict=True):
-        for rows in _branches(own):
-            quantiles = np.quantile(own[rows], [0.5, 0.5 - share / 2, 0.5 + share / 2], axis=0)
-            entries += forecasts.line_in_band(ax, times, quantiles, in_data[rows].mean(axis=0), **look)
-            ends[name].append((rows.sum(), quantiles[0, -1]))
+    """Draw the median of each type's branches, in a band that holds a `share` of its trajectories.
+
+    Two runs on one axes are parted alike, and have no bands, which would hide each other.
+    """
+    levels = [0.5, 0.5 - share / 2, 0.5 + share / 2] if beside is None else [0.5]
+    entries, ends = [], {}
+    for i, (name, look) in enumerate(looks.items()):
+        own = densities[..., i]
+        for rows in _branches(own) if beside is None else _branches(own, beside[..., i]):
+            quantiles = np.quantile(own[rows], levels, axis=0)
+            sized = look | {"linewidth": forecasts.width_for(rows.mean())}
+            entries += forecasts.line_in_band(ax, times, quantiles, in_data[rows].mean(axis=0), **sized)
+        ends[name] = [(rows.sum(), np.median(own[rows, -1])) for rows in _branches(own)]
     alerts = forecasts.split_alerts(ends, "trajectories")
+    if beside is not None:
+        return Drawn(entries, ["Medians of the starts that end alike in both runs, thicker if they are more."], alerts)
     whose = "each branch's" if alerts else f"{len(densities):,}"
     return Drawn(entries, [f"Median, and shaded the central {share:.0%} of {whose} trajectories."], alerts)
 
 
 def _draw_intervals(
-    ax: Axes, times: np.ndarray, densities: np.ndarray, bounds: np.ndarray, looks: list[dict[str, Any]]
+    ax: Axes,
+    times: np.ndarray,
+    densities: np.ndarray,
+    bounds: np.ndarray,
+    looks: list[dict[str, Any]],
+    *,
+    is_alone: bool,
 ) -> Artist:
     """Outline the interval of each of a few trajectories, or of each branch's median, and return the legend's entry."""
     is_median = len(densities) >= _FEWEST_FOR_BAND
-    hatches = _HATCHES if len(looks) <= len(_HATCHES) else [None] * len(looks)  # more would hide the lines
+    is_hatched = is_alone and len(looks) <= len(_HATCHES)  # more would hide the lines
+    hatches = _HATCHES if is_hatched else [None] * len(looks)
     for i, look in enumerate(looks):
         own = bounds[..., i].swapaxes(0, 1)
         hatch: dict[str, Any] = {"facecolor": "none", "edgecolor": (look["color"], 0.45), "hatch": hatches[i]}

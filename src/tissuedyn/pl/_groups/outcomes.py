@@ -23,14 +23,17 @@ _BANDS = "Bands: 95% intervals from resampling patients."
 def draw_groups(ax: Axes, stratum: Stratum, name: str, hours_per_step: float | None, *, is_first: bool) -> None:
     """Draw one type's forecast under each group's model. The first panel has the notes that hold for all."""
     entries, by_group, ends, remarks = [], {}, {}, []
+    is_pair = len(stratum.groups) == 2
     for (group, n_patients), linestyle in zip(
         stratum["models"][["group", "n_patients"]].to_numpy(), cycle(_LINESTYLES)
     ):
         forecast, branches = stratum.forecast(group, name)
         look = {"color": stratum.colors[group], "linestyle": linestyle, "label": f"{group} (n = {n_patients})"}
-        entries += forecasts.draw(ax, forecast, branches, hours_per_step, **look)
+        entries += forecasts.draw(ax, forecast, branches if is_pair else None, hours_per_step, **look)
         by_group[group], ends[group] = forecast, forecasts.ends_of(branches)
     alerts = (forecasts.leaving_alerts_of(by_group, hours_per_step) if is_first else []) + forecasts.split_alerts(ends)
+    if not is_pair and forecasts.split_alerts(ends):
+        alerts.append("These means may describe no image. kind='types' draws each group's branches.")
     forecasts.time_axes(ax, hours_per_step, name)
     style.label(ax, title=stratum.title(f"Forecast from the same starts\n{headline(stratum)}" if is_first else name))
     legend(ax, forecasts.in_order(entries), "Model of")
@@ -49,11 +52,12 @@ def draw_groups(ax: Axes, stratum: Stratum, name: str, hours_per_step: float | N
 
 def _differences(contrasts: pd.DataFrame, target: str) -> list[str]:
     """Write out how the groups' last forecasts differ."""
-    return [
-        f"Final {target}, {row.second_group} less {row.first_group}: "
-        f"{text.with_interval(row.difference, row.lower, row.upper)} doublings."
+    differences = [
+        f"{row.second_group} minus {row.first_group} {text.with_interval(row.difference, row.lower, row.upper)}"
         for row in contrasts[:_MOST_CONTRASTS].itertuples()
     ]
+    which = f", for {_MOST_CONTRASTS} of {len(contrasts)} pairs" if len(contrasts) > _MOST_CONTRASTS else ""
+    return [f"Final {target} in doublings{which}: {'; '.join(differences)}."]
 
 
 def _unsure_alerts(stratum: Stratum, target: str) -> list[str]:

@@ -88,6 +88,8 @@ def draw_interactions(ax: Axes, pair: Stratum) -> None:
     style.label(ax, "Effect (log-odds per doubling)", title=pair.title(f"{len(shown)} of {len(table):,} interactions"))
     alerts = [] if shown["significant"].any() else ["No interaction is shown to differ."]
     remarks = [f"q-values from permuting patients. Pale: q ≥ {ALPHA}.", *what_differs(pair)]
+    if shown["difference"].isna().any():
+        remarks.append("A group with too few events has no point.")
     notes(ax, remarks, alerts, design_caveats(pair["contrasts"]) + pair.source.caveats([], uses_death=False))
 
 

@@ -70,5 +70,5 @@ def _difference(ax: Axes, stratum: Stratum, first: Plane, second: Plane, alerts:
         colors = ListedColormap(1 - strength * (1 - colormaps[style.DIVERGING](np.arange(256))))
         mesh = ax.pcolormesh(grid[..., 0], grid[..., 1], difference, cmap=colors, norm=norm, rasterized=True)
         colorbar(ax, mesh, quantity)
-    first.frame(ax, stratum.title(f"{stratum.groups[1]} less {stratum.groups[0]}"))
+    first.frame(ax, stratum.title(f"{stratum.groups[1]} minus {stratum.groups[0]}"))
     notes(ax, ["Shown where both groups have cells, before the density correction."], alerts)
