@@ -68,10 +68,10 @@ def one_circuit(seed, n_grown, n_images):
     }
 
 
-def circuits(n_images=100, n_circuits=100):
+def circuits(n_images=100, n_circuits=100, stages=tuple(STAGES)):
     rows = []
-    for stage, n_grown in STAGES.items():
-        results = pd.DataFrame([one_circuit(seed, n_grown, n_images) for seed in range(n_circuits)])
+    for stage in stages:
+        results = pd.DataFrame([one_circuit(seed, STAGES[stage], n_images) for seed in range(n_circuits)])
         rows.append(
             {"tissues": stage, "images": n_images, **results.mean(), "median width": results["median width"].median()}
         )
@@ -79,7 +79,7 @@ def circuits(n_images=100, n_circuits=100):
 
 
 def large_circuits():
-    circuits(n_images=300)
+    circuits(n_images=300, stages=["at rest"])
 
 
 def cost():
