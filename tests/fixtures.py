@@ -1,5 +1,6 @@
 """Fixtures for the tests and for the examples in docstrings."""
 
+import gc
 import os
 from pathlib import Path
 from unittest import mock
@@ -11,6 +12,11 @@ from benchmarks import random_circuits
 import tissuedyn as td
 
 matplotlib.use("agg")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or else every collection of garbage walks through all the imported libraries
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
