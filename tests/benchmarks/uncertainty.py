@@ -149,15 +149,15 @@ def faulty_cohort(fault, rng):
 def diagnose(n_cohorts=40):
     expected = {
         "none": "none",
-        "35 steps from a random start": "Survive other death?",
-        "no effect": "Predicts new patients?",
-        "effect only between patients": "Predicts new patients?",
-        "pooled, with an effect between patients too": "Within = between images?",
-        "too few divisions": "Enough divisions?",
-        "fixed point outside the data": "Attractors in the data?",
+        "35 steps from a random start": "death",
+        "no effect": "effect",
+        "effect only between patients": "effect",
+        "pooled, with an effect between patients too": "images",
+        "too few divisions": "divisions",
+        "fixed point outside the data": "in data",
     }
     rng, rows = np.random.default_rng(0), []
-    for fault, question in expected.items():
+    for fault, check in expected.items():
         named = []
         for _ in range(n_cohorts):
             cells, options = faulty_cohort(fault, rng)
@@ -165,14 +165,14 @@ def diagnose(n_cohorts=40):
             td.tl.diagnose(cells, progress=False)
             table = cells.uns["osdr"]["diagnose"]
             named += [
-                next(iter(own.loc[own["answer"] == "no", "question"]), "none") for _, own in table.groupby("cell_type")
+                next(iter(own.loc[own["answer"] == "no", "check"]), "none") for _, own in table.groupby("cell_type")
             ]
-        others = pd.Series(named).value_counts().drop(question, errors="ignore")
+        others = pd.Series(named).value_counts().drop(check, errors="ignore")
         rows.append(
             {
                 "fault": fault,
-                "first no": question,
-                "right": np.mean(np.array(named) == question),
+                "first no": check,
+                "right": np.mean(np.array(named) == check),
                 "otherwise": "; ".join(f"{q} {n}" for q, n in others.items()),
             }
         )

@@ -96,8 +96,10 @@ def test_analyses_and_refits_give_the_numbers_of_the_release(frozen, name, key):
 
 
 def test_the_diagnosis_still_asks_all_that_it_did(frozen):
-    now, then = again_and_released(frozen, "diagnose")
-    assert set(then["question"]) < set(now["question"])
+    then = td.get.diagnose(frozen)
+    assert then["question"].tolist() == frozen.uns["osdr"]["diagnose"]["question"].tolist()
+    now, _ = again_and_released(frozen, "diagnose")
+    assert set(then["check"]) < set(now["check"])
 
 
 def test_nothing_bounds_an_assumed_death_until_the_next_fit(frozen):

@@ -57,7 +57,7 @@ def test_measured_death_beats_the_baselines_and_a_wrong_one_does_not(course):
     from scipy.stats import ttest_rel
 
     td.tl.diagnose(course, n_resamples=2)
-    assert td.get.diagnose(course).query("question == 'Predicts later samples?'")["answer"].tolist() == ["yes"] * 2
+    assert td.get.diagnose(course).query("check == 'later samples'")["answer"].tolist() == ["yes"] * 2
     td.tl.backtest(course)
     rows = td.get.backtest(course).query("cell_type == 'A'")
     own, trend = (np.abs(logs(rows[name]) - logs(rows["observed"])) for name in ("forecast", "trend"))
@@ -77,7 +77,7 @@ def test_measured_death_beats_the_baselines_and_a_wrong_one_does_not(course):
 
     td.tl.fit(course, patient_key="patient", time_key="time", time_per_step=1, death=0.1)
     td.tl.diagnose(course, n_resamples=2)
-    assert td.get.diagnose(course).query("question == 'Predicts later samples?'")["answer"].tolist() == ["no"] * 2
+    assert td.get.diagnose(course).query("check == 'later samples'")["answer"].tolist() == ["no"] * 2
 
 
 def test_one_series_is_drawn_over_time():

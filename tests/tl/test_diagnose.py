@@ -12,6 +12,10 @@ TYPES = ["Fibroblast", "Macrophage"]
 def answers(adata, name):
     td.tl.diagnose(adata, n_resamples=10)
     table = adata.uns["osdr"]["diagnose"]
+    assert table["question"].str.fullmatch(r"(Are|Is|Do|Does|Can) .{25,}\?").all()
+    assert table["figure"].str.endswith(".").all()
+    assert (table.loc[table["answer"] == "yes", "next_step"] == "Nothing.").all()
+    assert not table.loc[table["answer"] == "no", "next_step"].str.startswith("Nothing").any()
     return table.loc[table["cell_type"] == name, "answer"].tolist()
 
 

@@ -30,32 +30,32 @@ def faster_between_images(adata):
 
 
 @pytest.mark.parametrize(
-    ("relabel", "options", "reason", "question"),
+    ("relabel", "options", "reason", "check"),
     [
         (None, {}, "", None),
-        (too_few, {}, "too few divisions", "Enough divisions?"),
-        (noise, {}, "no neighbourhood effect", "Predicts new patients?"),
-        (faster_between_images, {"penalty": 0}, "differs within and between images", "Within = between images?"),
-        (None, {"death": 0.002}, "outside the data", "Attractors in the data?"),
+        (too_few, {}, "too few divisions", "divisions"),
+        (noise, {}, "no neighbourhood effect", "effect"),
+        (faster_between_images, {"penalty": 0}, "differs within and between images", "images"),
+        (None, {"death": 0.002}, "outside the data", "in data"),
     ],
 )
-def test_tables_and_plots_agree(fitted, relabel, options, reason, question):
+def test_tables_and_plots_agree(fitted, relabel, options, reason, check):
     if relabel:
         relabel(fitted)
     td.tl.fit(fitted, TYPES, patient_key="patient", **options)
     td.tl.diagnose(fitted, n_resamples=2)
     td.tl.fates(fitted)
     summary = td.get.summary(fitted)
-    answers = td.get.diagnose(fitted).pivot(index="cell_type", columns="question", values="answer")
+    answers = td.get.diagnose(fitted).pivot(index="cell_type", columns="check", values="answer")
 
-    has_effect = (answers[["Enough divisions?", "Predicts new patients?"]] == "yes").all(axis=1)
+    has_effect = (answers[["divisions", "effect"]] == "yes").all(axis=1)
     assert summary["shows_effect"].tolist() == (summary["status"] == "ok").tolist() == has_effect.tolist()
 
     fates_are_supported = td.get.fates(fitted, "images")["supported"].mean() > 0.9
     assert fates_are_supported == (answers != "no").all(axis=None) == (not reason)
     points = td.Model.from_adata(fitted).fixed_points()
     if reason:
-        assert answers.loc["Macrophage", question] == "no"
+        assert answers.loc["Macrophage", check] == "no"
         assert not points["supported"].any()
         assert reason in set(points["reason"])
     drawn_as_found = [entry for entry in legend(td.pl.phase_portrait(fitted)) if entry.lower() == "stable"]
@@ -67,8 +67,8 @@ def test_tissues_that_are_still_on_their_way_leave_the_flux_open_and_a_true_poin
     stable = fit(adata, death="dying").fixed_points().query("stability == 'stable'")
     td.tl.diagnose(adata, n_resamples=2)
     assert stable["supported"].tolist() == [True]
-    left_open = set(td.get.diagnose(adata).query("answer != 'yes'")["question"])
-    assert left_open == {"At rest?", "Unmodelled flux small?", "Predicts later samples?"}
+    left_open = set(td.get.diagnose(adata).query("answer != 'yes'")["check"])
+    assert left_open == {"rest", "flux", "later samples"}
     assert "no" not in set(td.get.diagnose(adata)["answer"])
 
 
@@ -78,7 +78,7 @@ def test_images_that_refute_a_steady_state_reach_the_points_the_portrait_and_the
     td.tl.fit(adata, ["A"], patient_key="patient", degree=1)
     td.tl.diagnose(adata, n_resamples=2)
     assert td.get.summary(adata)["shows_effect"].all()
-    assert td.get.diagnose(adata).set_index("question").loc["At rest?", "answer"] == "no"
+    assert td.get.diagnose(adata).set_index("check").loc["rest", "answer"] == "no"
     assert not td.Model.from_adata(adata).fixed_points()["supported"].any()
     assert "Rest is refuted" in notes(td.pl.phase_portrait(adata))
     forecast = td.sim.ode(adata, n_steps=500, save_every=100)

@@ -72,7 +72,8 @@ def diagnose(
 
     Returns
     -------
-    A row per ``cell_type`` and ``question``, with the ``answer`` and the ``figure`` behind it.
+    A row per ``cell_type`` and ``question``, with the ``answer``, the ``figure`` behind it and the ``next_step``.
+    ``check`` is the question's short name.
 
     Examples
     --------

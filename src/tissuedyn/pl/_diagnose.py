@@ -3,6 +3,7 @@
 from textwrap import fill
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
@@ -12,13 +13,18 @@ from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.notes import notes
 from tissuedyn.pl._common.source import Source
 
-_ANSWER_COLORS = {"yes": "#c6dbef", "cannot tell": "#f0f0f0", "no": "#fdae6b"}
-_TEXT_WIDTH = 1.25  # inches that a column's text needs at full size
+_COLORS = {"yes": "#c6dbef", "cannot tell": "#f0f0f0", "no": "#fdae6b"}
+_MARKS = {"yes": "Yes", "cannot tell": "?", "no": "No"}
+_CELL = (0.9, 0.4)  # inches
+_QUESTION_LETTERS = 44  # on a line, so that two lines hold any question
 
 
 @plot_docs
 def diagnose(data: Data, *, key: str = "osdr", table_key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw the answers of :func:`tissuedyn.tl.diagnose` as a table, each with the figure behind it.
+    """Draw the answers of :func:`tissuedyn.tl.diagnose`: a row per question, and a column per type.
+
+    Each type's first "no" is explained below them, with what to do next. :func:`tissuedyn.get.diagnose` has
+    the same for every answer.
 
     Parameters
     ----------
@@ -40,21 +46,30 @@ def diagnose(data: Data, *, key: str = "osdr", table_key: str | None = None, ax:
     source, result = Source.with_analysis(data, "diagnose", key, table_key)
     types = list(dict.fromkeys(result["cell_type"]))
     questions = list(dict.fromkeys(result["question"]))
-    n_rows, n_columns = len(types), len(questions)
-    codes = np.reshape([list(_ANSWER_COLORS).index(answer) for answer in result["answer"]], (n_rows, n_columns))
-    with figure.panel(ax, (1.3 * n_columns, 0.72 * n_rows)) as ax:
-        x_edges = np.arange(n_columns + 1) - 0.5
-        y_edges = np.arange(n_rows + 1) - 0.5
-        colors = ListedColormap(list(_ANSWER_COLORS.values()))
+    answers = result["answer"].to_numpy(object).reshape(len(types), len(questions)).T
+    with figure.panel(ax, (_CELL[0] * len(types), _CELL[1] * len(questions))) as ax:
+        x_edges = np.arange(len(types) + 1) - 0.5
+        y_edges = np.arange(len(questions) + 1) - 0.5
+        codes = np.vectorize(list(_COLORS).index)(answers)
+        colors = ListedColormap(list(_COLORS.values()))
         ax.pcolormesh(x_edges, y_edges, codes, cmap=colors, vmin=0, vmax=2, edgecolor="white", linewidth=2)
-        scale = min(1, ax.bbox.width / ax.figure.dpi / (_TEXT_WIDTH * n_columns))  # the user's axes may be narrower
-        for (i, j), answer, finding in zip(np.ndindex(codes.shape), result["answer"], result["figure"], strict=True):
-            ax.text(j, i - 0.12, answer.capitalize(), ha="center", va="bottom", weight="bold", size=9 * scale)
-            ax.text(j, i - 0.05, fill(finding, 20), ha="center", va="top", size=7.5 * scale, **style.PLAIN)
-        ax.set_xticks(range(n_columns), [fill(question, 16) for question in questions], size=8.5 * scale)
-        style.name_ticks(ax.yaxis, types)
-        ax.tick_params(length=0, labeltop=True, labelbottom=False)
+        for (row, column), answer in np.ndenumerate(answers):
+            ax.text(column, row, _MARKS[str(answer)], ha="center", va="center", weight="bold", fontsize="small")
+        style.name_ticks(ax.xaxis, types)
+        style.name_ticks(ax.yaxis, [fill(question, _QUESTION_LETTERS) for question in questions])
+        ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
-        ax.set_ylim(n_rows - 0.5, -0.5)
-        notes(ax, caveats=source.caveats())
+        ax.set_ylim(len(questions) - 0.5, -0.5)
+        remarks = ["? is no evidence either way."] if (answers == "cannot tell").any() else []
+        notes(ax, remarks, _first_faults(result), source.caveats())
     return ax
+
+
+def _first_faults(result: pd.DataFrame) -> list[str]:
+    """Explain each type's first "no", and give types that share a remedy one sentence."""
+    faults = result[result["answer"] == "no"].drop_duplicates("cell_type")
+    sentences = []
+    for next_step, own in faults.groupby("next_step", sort=False, observed=True):
+        found = f" {own['figure'].iloc[0]}" if own["figure"].nunique() == 1 else ""
+        sentences.append(f"{', '.join(own['cell_type'])}:{found} {next_step}")
+    return sentences

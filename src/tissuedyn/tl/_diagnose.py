@@ -1,6 +1,6 @@
 """One table that says how far a fit can be trusted."""
 
-from tissuedyn._analyses.diagnose import diagnose as answer_questions
+from tissuedyn._analyses.diagnose.table import diagnose as answer_questions
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, writable
 from tissuedyn._data.results.stored_fit import StoredFit
@@ -23,8 +23,8 @@ def diagnose(
     """Answer nine questions per type about whether the fit can be trusted.
 
     Read a type's answers from the top: the first "no" names the fault. The same checks decide the summary's
-    ``status`` and which fixed points are ``supported``. The attractors are the fixed points that at least 5% of
-    the images reach. They rest on every type, so unless all show an effect, their questions get "cannot tell".
+    ``status`` and which fixed points are ``supported``. The questions on fixed points are about those that at
+    least 5% of the images reach. These rest on every type, so unless all show an effect, they get "cannot tell".
     The last question is that of :func:`backtest`, which is run if the fit has times. It takes no point's support.
 
     Parameters
@@ -42,16 +42,16 @@ def diagnose(
     Returns
     -------
     Writes ``uns[key]["diagnose"]``, a row per ``cell_type`` and ``question``, with the ``answer`` (``"yes"``,
-    ``"no"`` or ``"cannot tell"``) and the ``figure`` behind it.
+    ``"no"`` or ``"cannot tell"``), the ``figure`` behind it as a sentence, and the ``next_step``. ``check`` is the
+    question's short name, to select rows by.
 
     :func:`tissuedyn.get.diagnose` reads the result.
 
     Examples
     --------
     >>> td.tl.diagnose(adata)
-    >>> td.get.diagnose(adata)["question"].unique().tolist()  # doctest: +NORMALIZE_WHITESPACE
-    ['Enough divisions?', 'Predicts new patients?', 'Within = between images?', 'At rest?', 'Attractors in the data?',
-     'Survive resampling?', 'Survive other death?', 'Unmodelled flux small?', 'Predicts later samples?']
+    >>> td.get.diagnose(adata).loc[0, ["question", "answer"]].tolist()
+    ['Are there enough divisions to learn from?', 'yes']
     """
     data, adata = writable(data, table_key, copy=copy)
     n_resamples = checks.whole_number(n_resamples, "n_resamples", low=2, high=checks.MAX_REFITS)

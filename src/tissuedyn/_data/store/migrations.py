@@ -20,6 +20,15 @@ from tissuedyn._data.store.lineage import Lineage, stamps_key
 
 _FORMAT_1_RELEASE = "0.1.0"
 _FORMAT_1_SIMULATIONS = {"compositions": "sim.ode or sim.population", "cells": "sim.tissue"}
+_FORMAT_1_CHECKS = {
+    "Enough divisions?": "divisions",
+    "Predicts new patients?": "effect",
+    "Within = between images?": "images",
+    "Attractors in the data?": "in data",
+    "Survive resampling?": "resampling",
+    "Survive other death?": "death",
+    "Unmodelled flux small?": "flux",
+}
 
 
 def up_to_date(entry: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -108,6 +117,9 @@ def _fit_from_format_1(entry: Mapping[str, Any]) -> dict[str, Any]:
     }
     if "compare" in entry:
         parts["compare"] = _comparison_from_format_1(entry["compare"])
+    if "diagnose" in entry:
+        checks = entry["diagnose"]["question"].astype(object).map(_FORMAT_1_CHECKS)
+        parts["diagnose"] = entry["diagnose"].assign(check=checks, next_step="Run tl.diagnose again for advice.")
     if "bootstrap" in entry:
         old = entry["bootstrap"]
         parts["bootstrap"] = {

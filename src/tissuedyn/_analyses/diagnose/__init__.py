@@ -1,0 +1,1 @@
+"""The questions that say how far a fit can be trusted, and their answers."""
