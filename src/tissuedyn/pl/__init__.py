@@ -6,6 +6,7 @@ from tissuedyn.pl._bifurcation import bifurcation
 from tissuedyn.pl._bootstrap import bootstrap
 from tissuedyn.pl._calibration import calibration
 from tissuedyn.pl._coefficients import coefficients
+from tissuedyn.pl._collect import collect as collect
 from tissuedyn.pl._compare import compare
 from tissuedyn.pl._cross_validate import cross_validate
 from tissuedyn.pl._diagnose import diagnose
@@ -28,6 +29,7 @@ from tissuedyn.pl._sensitivity import sensitivity
 from tissuedyn.pl._tissue import tissue
 from tissuedyn.pl._trajectories import trajectories
 
+# The plots alone, so that a program can loop over them.
 __all__ = [
     "animate",
     "backtest",

@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
+from tissuedyn.pl._common.collected import ACTIVE
+
 Panels: TypeAlias = Sequence[Axes] | np.ndarray | Axes | None
 
 SIZE = (3.8, 3.0)
@@ -35,6 +37,7 @@ def panels(
         if len(axes) != n or not all(isinstance(one, Axes) for one in axes):
             needed = "1 panel" if n == 1 else f"{n} panels"
             raise ValueError(f"This plot has {needed}. Pass as many Axes as ax, or leave it out.")
+        _count(axes)
         yield axes
         for one in axes:
             _shrink_to_fit(one)
@@ -48,6 +51,7 @@ def panels(
     try:
         grid = figure.add_gridspec(n_rows, n_columns)
         axes = np.array([figure.add_subplot(grid[i], projection=projection) for i in range(n)], object)
+        _count(axes)
         yield axes
         _grow_to_fit(figure, axes, n_rows, n_columns, size)
     except BaseException:
@@ -60,6 +64,11 @@ def panel(ax: Axes | None, size: tuple[float, float] = SIZE, *, projection: str 
     """Yield one Axes, as `panels` does."""
     with panels(ax, 1, size, projection=projection) as axes:
         yield axes[0]
+
+
+def _count(axes: np.ndarray) -> None:
+    if (collected := ACTIVE.get()) is not None:
+        collected.add_panels(axes)
 
 
 def top_right(axes: np.ndarray) -> Axes:

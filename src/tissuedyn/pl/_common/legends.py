@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
 
 from tissuedyn.pl._common import style
+from tissuedyn.pl._common.collected import ACTIVE
 
 _MAX_ROWS = 16  # a longer column of entries would be taller than a panel
 
@@ -27,6 +28,10 @@ def legend(ax: Axes, entries: Iterable[Artist], title: str | None = None) -> Non
     by_label = {str(entry.get_label()): entry for entry in entries}
     if not by_label:
         return
+    collected = ACTIVE.get()
+    if collected is not None and collected.takes_legends:
+        collected.add_entries(by_label.values(), title)
+        return
     if ax.name == "3d":  # these have an empty corner
         inches = 0.0
         transform = ax.transAxes
@@ -34,9 +39,10 @@ def legend(ax: Axes, entries: Iterable[Artist], title: str | None = None) -> Non
         has_colorbar = bool(ax.child_axes)
         inches = 1.1 if has_colorbar else 0.1
         transform = _inches_right_of(ax)
-    box = ax.legend(
+    style.plain_legend(
+        ax,
         list(by_label.values()),
-        [" "] * len(by_label),  # matplotlib drops labels that start with an underscore, so they are set afterwards
+        list(by_label),
         loc="upper left",
         bbox_to_anchor=(inches, 1),
         bbox_transform=transform,
@@ -45,11 +51,9 @@ def legend(ax: Axes, entries: Iterable[Artist], title: str | None = None) -> Non
         fontsize="small",
         ncols=ceil(len(by_label) / _MAX_ROWS),
         alignment="left",
+        title=fill(title or "", 28),
+        title_fontsize="small",
     )
-    for text, label in zip(box.get_texts(), by_label, strict=True):
-        text.set(text=label, **style.PLAIN)
-    box.set_title(fill(title or "", 28))
-    box.get_title().set(fontsize="small", **style.PLAIN)
 
 
 def colorbar(ax: Axes, image: ScalarMappable, label: str, **options: Any) -> Colorbar:

@@ -1,21 +1,18 @@
 """Alerts and remarks under the axes, and the sentences that several plots put there."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from textwrap import fill
-from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
 from tissuedyn._model.caveats import resampling_caveats, sentences
 from tissuedyn._model.wording import Caveat
 from tissuedyn.pl._common import style, text
+from tissuedyn.pl._common.collected import ACTIVE
+from tissuedyn.pl._common.paragraphs import write_paragraphs
 from tissuedyn.pl._common.source import Source
 
 REVERSED_RATES = "A falling trend is no finding: it comes from holding patients out."
 
-_LINE_LENGTHS = (36, 90)  # the fewest and most letters on a line that reads easily
 _MAX_HELD = 8  # types named in a remark, so that it stays a few lines long
 
 
@@ -25,23 +22,12 @@ def notes(ax: Axes, remarks: Iterable[str] = (), alerts: Iterable[str] = (), cav
     A model's `caveats` join them: its alerts come first of all, and its remarks last.
     """
     model_remarks, model_alerts = sentences(caveats)
-    above: Any = ax.xaxis.label if ax.axison and ax.name != "3d" else "axes fraction"
-    box = ax.get_legend() if ax.name != "3d" else None  # the room under a legend is free too
-    pixels = ax.bbox.width + (0 if box is None else box.get_window_extent().width)
-    width = int(np.clip(style.LETTERS_PER_INCH * pixels / ax.figure.dpi, *_LINE_LENGTHS))
-    for lines, color in (([*model_alerts, *alerts], style.ALERT), ([*remarks, *model_remarks], "#555555")):
-        paragraph = "\n".join(_wrap(sentence, width) for sentence in lines)
-        if paragraph:
-            above = ax.annotate(
-                paragraph, (0, 0), (0, -5), xycoords=("axes fraction", above), textcoords="offset points",
-                va="top", fontsize="small", color=color, annotation_clip=False, **style.PLAIN,
-            )  # fmt: skip
-
-
-def _wrap(sentence: str, width: int) -> str:
-    """Break a sentence into lines, but not within a p-value, a time or a label such as PD-1."""
-    glued = re.sub(r"\b(step|day) (?=\d)", "\\1\0", sentence.replace("p = ", "p\0=\0").replace(" → ", "\0→\0"))
-    return fill(glued, width, break_on_hyphens=False).replace("\0", " ")
+    alerts, remarks = [*model_alerts, *alerts], [*remarks, *model_remarks]
+    collected = ACTIVE.get()
+    if collected is not None and collected.takes_notes:
+        collected.add_notes(ax, alerts, remarks)
+    else:
+        write_paragraphs(ax, alerts, remarks)
 
 
 def held_remarks(densities: Mapping[str, float]) -> list[str]:

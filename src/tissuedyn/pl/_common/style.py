@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_hex, to_rgb
+from matplotlib.figure import FigureBase
+from matplotlib.legend import Legend
 from matplotlib.ticker import FuncFormatter
 
 from tissuedyn._core.base.scales import log_counts, raw_counts
@@ -46,6 +49,16 @@ def name_ticks(axis: Axis, names: Sequence[str], doubtful: Iterable[bool] = ()) 
     axis.set_ticks(range(len(names)), names, fontsize="small", **slant, **PLAIN)
     for tick_label, in_doubt in zip(axis.get_ticklabels(), doubtful, strict=False):
         tick_label.set_color("#777777" if in_doubt else INK)
+
+
+def plain_legend(parent: Axes | FigureBase, handles: Sequence[Artist], labels: Sequence[str], **options: Any) -> Legend:
+    """Draw a legend whose labels show as typed."""
+    # matplotlib drops labels that start with an underscore, so they are set afterwards.
+    box = parent.legend(handles, [" "] * len(handles), **options)
+    for text, name in zip(box.get_texts(), labels[:: -1 if options.get("reverse") else 1], strict=True):
+        text.set(text=name, **PLAIN)
+    box.get_title().set(**PLAIN)
+    return box
 
 
 def density_ticks(axis: Axis, top: float) -> None:
