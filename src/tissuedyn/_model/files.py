@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import uuid4
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from tissuedyn._core.base.version import __version__
 from tissuedyn._core.model.dynamics import Dynamics
 from tissuedyn._core.model.evidence import Evidence
 from tissuedyn._data import checks
+from tissuedyn._data.store.files import destination, replacing
 from tissuedyn._data.store.format import FORMAT_VERSION, require_readable
 from tissuedyn._data.store.lineage import Lineage
 
@@ -36,14 +36,8 @@ def save(model: "Model", path: Path) -> None:
         "evidence": None if model._evidence is None else model._evidence.entry(),
     }
     text = json.dumps(_as_plain(content), allow_nan=False)
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"The folder {path.parent} does not exist. Make it, or choose another path.")
-    draft = path.with_name(f"{path.name}.{uuid4().hex}.tmp")
-    try:
+    with replacing(destination(path)) as draft:
         draft.write_text(text + "\n", encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def load(path: Path) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A model seen through one or two of its types, with the others held: where its growth is a finding, and where not."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,9 +11,10 @@ import pandas as pd
 from tissuedyn._core.base.scales import log_counts, raw_counts
 from tissuedyn._core.model.coverage import NEAR, Coverage
 from tissuedyn._core.model.dynamics import Dynamics
-from tissuedyn._core.model.support import is_trusted
+from tissuedyn._core.model.support import SAME_POINT, at_other_death, is_trusted
+from tissuedyn._core.model.tracking import track
 from tissuedyn._data import checks
-from tissuedyn._data.results.fixed_points import read_points
+from tissuedyn._data.results.fixed_points import fixed_point_table, read_points
 from tissuedyn._model.model import Model
 from tissuedyn._model.parts import coverage_of
 
@@ -22,6 +23,7 @@ ONE_CELL = 1
 
 _SMALLEST_VIEW = 2  # log2 units
 _PAST_THE_DATA = 0.2
+_SAME_ROOT = 0.01  # log2 units within which two searches have found one point
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Section:
     model: Model
     names: tuple[str, ...]
     top: np.ndarray  # per axis: how far the view reaches
+    variant: Dynamics | None = field(default=None, kw_only=True)  # shown in the model's place, under its verdict
 
     @classmethod
     def through(cls, model: Model, x: str | None, y: str | None, hold: Mapping[str, float] | None, **more: Any) -> Self:
@@ -50,10 +53,24 @@ class Section:
         finite = np.where(np.isfinite(points), points, 0).reshape(-1, len(self.names))
         return replace(self, top=np.maximum(self.top, finite.max(axis=0, initial=0) + margin))
 
+    def with_death_at(self, place: float) -> Self:
+        """Show a fitted model at another of its plausible deaths, from the lowest at -1 to the highest at 1."""
+        assert self.model._evidence is not None
+        return replace(self, variant=at_other_death(self.model._dynamics, self.model._evidence, place))
+
+    def variant_points(self, fitted: pd.DataFrame) -> pd.DataFrame:
+        """Find the variant's fixed points. One is supported if it continues a supported point of the `fitted` table."""
+        points = fixed_point_table(self.dynamics, None)
+        types = self.model.cell_types
+        continued = track(self.dynamics, read_points(fitted, types), SAME_POINT, fitted["supported"].to_numpy())[0]
+        gaps = np.abs(log_counts(read_points(points, types).counts)[:, None] - log_counts(continued)).max(axis=2)
+        supported = (gaps < _SAME_ROOT).any(axis=1)
+        return points.assign(supported=supported, reason=np.where(supported, "", "not supported in the fit"))
+
     @property
     def dynamics(self) -> Dynamics:
         """The equations of the shown types."""
-        return self.model._dynamics
+        return self.variant or self.model._dynamics
 
     @property
     def has_data(self) -> bool:
@@ -74,7 +91,7 @@ class Section:
     def trusted(self) -> np.ndarray:
         """Per axis, whether the type's growth passes the checks."""
         evidence = self.model._evidence
-        return np.array([evidence is None or is_trusted(self.dynamics, evidence, i) for i in self.types])
+        return np.array([evidence is None or is_trusted(self.model._dynamics, evidence, i) for i in self.types])
 
     def counts(self, points: np.ndarray) -> np.ndarray:
         """Turn points into the model's compositions."""

@@ -89,6 +89,13 @@ def at_ends_of_range(model: Dynamics, evidence: Evidence) -> Dynamics:
     )
 
 
+def with_death_at(model: Dynamics, evidence: Evidence, place: float) -> Dynamics:
+    """Move every death of an unedited model within its range: to the lowest at a `place` of -1, and the highest at 1."""
+    means = model.death.means
+    moved = means * assumed_factors(model, evidence) ** place + place * _timed_margins(model, evidence)
+    return model.with_death_moved(np.minimum(moved, 1) - means)
+
+
 def _changes_to(places: np.ndarray, model: Dynamics, evidence: Evidence) -> np.ndarray:
     """Give the changes that take each type's death towards its lowest, at a place of -1, or its highest, at 1."""
     down, up = np.abs(death_range(model, evidence) - model.death.means)

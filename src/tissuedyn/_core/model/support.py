@@ -133,6 +133,13 @@ def hold_under_other_death(model: Dynamics, evidence: Evidence, points: FixedPoi
     return ~np.isnan(found).any(axis=(0, 2))
 
 
+def at_other_death(model: Dynamics, evidence: Evidence, place: float) -> Dynamics:
+    """Give the model at a `place` from -1 to 1 among the deaths that `hold_under_other_death` spans."""
+    if has_death_range(model):
+        return plausible.with_death_at(model, evidence, place)
+    return model.with_rates(death=model.death.scaled(DEATH_FACTORS[int(place > 0)] ** abs(place)))
+
+
 def has_death_range(model: Dynamics) -> bool:
     """Tell whether any death is assumed, or measured from a time course."""
     return bool((model.death.assumed | model.death.timed).any())

@@ -1,8 +1,10 @@
 """Find the table of cells in whatever the user passed."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from typing import TYPE_CHECKING, TypeAlias
 
+import pandas as pd
 from anndata import AnnData
 
 from tissuedyn._data.checks import MAX_CELLS, refuse_given, require_known, within_limit
@@ -43,19 +45,33 @@ def writable(data: Data, table_key: str | None, *, copy: bool) -> tuple[Data, An
         if adata.is_view and adata.isbacked:
             raise ValueError("A subset of a backed AnnData cannot hold results. Pass copy=True, or call .to_memory().")
         return data, adata
-    data = _copy_table(data) if isinstance(data, AnnData) else _copy_spatialdata(data)
+    data = _copy_table(data) if isinstance(data, AnnData) else _copy_spatialdata(data, _copy_table)
     return data, table(data, table_key)
+
+
+def scratch(data: Data, table_key: str | None) -> Data:
+    """Make a stand-in that tools can write into. It shares the user's matrices, which no tool changes."""
+    table(data, table_key)
+    return _share_table(data) if isinstance(data, AnnData) else _copy_spatialdata(data, _share_table)
+
+
+def _share_table(adata: AnnData) -> AnnData:
+    if adata.is_view or not isinstance(adata.obs, pd.DataFrame):
+        return adata.to_memory(copy=True)
+    shared = {name: dict(getattr(adata, name)) for name in ("uns", "obsm", "varm", "obsp", "varp")}
+    layers = {name: layer for name, layer in adata.layers.items() if name is not None}
+    return AnnData(adata.X, adata.obs.copy(), adata.var.copy(), layers=layers, raw=adata.raw, **shared)
 
 
 def _copy_table(adata: AnnData) -> AnnData:
     return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
 
 
-def _copy_spatialdata(sdata: "SpatialData") -> "SpatialData":
+def _copy_spatialdata(sdata: "SpatialData", copy_table: Callable[[AnnData], AnnData]) -> "SpatialData":
     """Copy every element; unlike ``spatialdata.deepcopy``, this leaves images, labels and points unloaded."""
     from spatialdata.transformations import get_transformation, set_transformation
 
-    elements = {name: _copy_table(adata) for name, adata in sdata.tables.items()}
+    elements = {name: copy_table(adata) for name, adata in sdata.tables.items()}
     for _, name, element in sdata.gen_spatial_elements():
         elements[name] = element.copy()  # which shares its transformations with the original
         set_transformation(elements[name], deepcopy(get_transformation(element, get_all=True)), set_all=True)

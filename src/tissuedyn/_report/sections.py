@@ -1,0 +1,136 @@
+"""The sections that every report has, in the order in which they are read."""
+
+from functools import partial
+
+import pandas as pd
+from anndata import AnnData
+
+from tissuedyn import get, pl
+from tissuedyn._analyses.diagnose.table import NO_EFFECT
+from tissuedyn._data.store.format import holds
+from tissuedyn._model.parts import is_trusted
+from tissuedyn._report import portraits
+from tissuedyn._report.analysis import Analysis
+from tissuedyn._report.blocks import Block, Section, Table, Text
+from tissuedyn._report.pictures import captioned
+from tissuedyn._report.wording import cells_of, interval, percent, probability
+
+_MOST_ROWS = 30  # of a table on the page; the workbook has all
+_MOST_OPEN = 3  # types whose diagnosis is shown unfolded
+
+
+def labels(analysis: Analysis) -> Section:
+    """Show how the dividing cells were told from the others."""
+    adata, params = analysis.adata, analysis.fit.params
+    keys = {"key": params.division_key, "neighborhood_key": params.neighborhood_key}
+    share = get.quality(adata, "summary", **keys)["share_positive"].iloc[0]  # type: ignore[arg-type]
+    blocks: list[Block] = [Text(f"Everything here rests on which cells count as dividing. {percent(share)} of them do.")]
+    if holds(adata, params.division_key, "call_divisions"):
+        blocks += [
+            Text("Each type's cutoff should lie past the bulk of dim cells, and before the bright ones."),
+            captioned("cutoffs", "The marker in each type", partial(pl.divisions, adata, key=params.division_key)),
+        ]
+    blocks += [
+        Text(
+            "Each dot below is an image. Look for one that stands apart, and for a share of positive cells that follows "
+            "the background. The contact excess is about 1 unless the marker bleeds between touching cells."
+        ),
+        captioned("quality", "The labels in each image", partial(pl.quality, adata, **keys)),
+    ]
+    return Section("labels", "Are the labels sound?", blocks)
+
+
+def interactions(analysis: Analysis) -> Section:
+    """Show every pair, and list those that pass."""
+    blocks: list[Block] = [
+        Text(
+            "Each square tells whether the type in its row divides more (red) or less (blue) where the type in its "
+            "column is more common. It compares cells of one image that have the same other neighbours. A q-value is a "
+            "p-value that allows for the number of pairs."
+        ),
+        captioned("interactions", "Each neighbour's effect on division", partial(pl.interactions, analysis.adata)),
+    ]
+    shown = analysis.interactions.entry["pairs"].query("significant").sort_values("qvalue", kind="stable")
+    if len(shown):
+        rows = [
+            {
+                "Dividing type": pair.cell_type,
+                "Neighbour": pair.neighbor,
+                "Log-odds per doubling": interval(pair.effect, pair.lower, pair.upper),
+                "Test": probability(pair.qvalue, "q"),
+                "Divisions": f"{pair.n_dividing:,}",
+            }
+            for pair in shown.head(_MOST_ROWS).itertuples()
+        ]
+        which = "The pairs that pass" if len(shown) <= _MOST_ROWS else f"The {_MOST_ROWS} surest pairs"
+        blocks.append(Table(pd.DataFrame(rows), which))
+    return Section("interactions", "Who affects whom?", blocks)
+
+
+def trust(analysis: Analysis) -> Section:
+    """Give each modelled type's diagnosis."""
+    model = analysis.model
+    held = f" It also counts {cells_of(list(model.held))} as neighbours, and holds them fixed." if model.held else ""
+    blocks: list[Block] = [
+        Text(
+            f"The portraits and forecasts come from one model of {cells_of(model.cell_types)}.{held} Such a model draws "
+            "a flow from any data, so it has to pass these checks. The first “no” names the fault, and “cannot tell” is "
+            "no evidence either way."
+        )
+    ]
+    diagnosis = get.diagnose(analysis.adata, key=analysis.key)
+    for name, own in diagnosis.groupby("cell_type", sort=False, observed=True):
+        asked = own[own["figure"] != NO_EFFECT.figure]
+        rows = pd.DataFrame(
+            {
+                "Question": asked["question"],
+                "Answer": asked["answer"].str.capitalize(),
+                "Why": asked["figure"],
+                "What to do next": asked["next_step"],
+            }
+        )
+        tally = ", ".join(f"{n} {answer}" for answer, n in asked["answer"].astype(object).value_counts().items())
+        verdict = "no effect shown" if len(asked) < len(own) else tally
+        blocks.append(Table(rows, f"{name}: {verdict}", is_open=len(model.cell_types) <= _MOST_OPEN))
+    return Section("trust", "Can the model be trusted?", blocks)
+
+
+def phase_portraits(analysis: Analysis) -> Section:
+    """Draw the pairs that the data support or, where there is none, one portrait that says so."""
+    pairs = portraits.shown_pairs(analysis)
+    if len(pairs[0]) == 2:
+        how_to_read = (
+            "Each place in a portrait is a make-up of a neighbourhood, and the arrows show how it would change. Along "
+            "a coloured line, a nullcline, that type neither grows nor shrinks. Where all change stops there is a fixed "
+            "point, and the tissue settles at the stable ones. Only what is dark, solid or round is a finding."
+        )
+    else:
+        how_to_read = (
+            "The curve shows how fast the cells grow in number at each density. Where it falls through zero there is a "
+            "stable fixed point, at which the tissue settles. Only what is solid or round is a finding."
+        )
+    blocks: list[Block] = []
+    if not is_trusted(analysis.model):
+        alert = "The model fails a check above, so where it settles is no finding. It is drawn to show how little is known."
+        blocks.append(Text(alert, is_alert=True))
+    blocks += [Text(how_to_read), Text(portraits.slider_text(analysis))]
+    blocks += [portraits.with_slider(analysis, names, f"portrait_{i}") for i, names in enumerate(pairs, start=1)]
+    return Section("portraits", "Where does the tissue settle?", blocks)
+
+
+def forecasts(analysis: Analysis, forecast: AnnData) -> Section:
+    """Draw the images' forecasts, unless they are noise."""
+    title = "What happens next?"
+    if not analysis.fit.evidence.has_effect.any():
+        return Section("forecasts", title, [Text("No type shows an effect, so a forecast would be noise. None is drawn.")])
+    blocks: list[Block] = []
+    if not is_trusted(analysis.model):
+        blocks.append(Text("The model fails a check above, so these forecasts are no finding.", is_alert=True))
+    blocks += [
+        Text(
+            "Each image is followed from its own make-up. A step is the time for which the division marker stays on, "
+            "which the papers take to be six hours."
+        ),
+        captioned("forecast", "The images' densities over time", partial(pl.trajectories, forecast)),
+    ]
+    return Section("forecasts", title, blocks)

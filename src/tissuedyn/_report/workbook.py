@@ -1,0 +1,102 @@
+"""All of a report's tables, as one Excel workbook."""
+
+import json
+from io import BytesIO
+from typing import Any, NamedTuple
+
+import pandas as pd
+from anndata import AnnData
+
+from tissuedyn import get
+from tissuedyn._data.store.format import holds
+from tissuedyn._report.analysis import Analysis
+
+_COLUMN_WIDTHS = (10, 70)  # letters
+
+
+class Sheet(NamedTuple):
+    """One table. Its name is never a user's label, which Excel might refuse."""
+
+    name: str
+    about: str
+    rows: pd.DataFrame
+
+
+def sheets(analysis: Analysis, forecast: AnnData) -> list[Sheet]:
+    """Gather the tables. None has a row per cell."""
+    adata, key, params = analysis.adata, analysis.key, analysis.fit.params
+    found = []
+    if holds(adata, params.division_key, "call_divisions"):
+        cutoffs = get.call_divisions(adata, key=params.division_key)
+        found.append(Sheet("Cutoffs", "Each type's cutoff, and its dividing cells", cutoffs))
+    quality = get.quality(adata, key=params.division_key, neighborhood_key=params.neighborhood_key)
+    ends = forecast[forecast.obs["time"].isin([0, forecast.obs["time"].max()])]
+    found += [
+        Sheet("Images", "The labels and the density of each image", quality),
+        Sheet("Interactions", "Each neighbour's effect, in log-odds of division per doubling", get.interactions(adata)),
+        Sheet("Model", "How well each modelled type's rate is known", get.summary(adata, key=key)),
+        Sheet("Coefficients", "The terms of the log-odds of division", get.coefficients(adata, key=key)),
+        Sheet("Diagnosis", "The checks of the model", get.diagnose(adata, key=key)),
+        Sheet("Fixed points", "In cells per neighbourhood", get.fates(adata, "fixed_points", key=key)),
+        Sheet("Fates", "The fixed point that each image heads for", get.fates(adata, key=key)),
+        Sheet("Forecasts", "Each image now and at the end; only supported rows are findings", get.trajectories(ends)),
+    ]
+    if analysis.group_key is not None:
+        for table, about in {
+            "summary": "The test of whether the groups follow the same rules",
+            "contrasts": "The same for each two groups, with their forecasts' difference in doublings",
+            "interactions": "Each neighbour's effect in each two groups",
+            "levels": "Each rate's mean in each two groups",
+            "forecast": "The mean forecast under each group's rules",
+        }.items():
+            if table in adata.uns[analysis.group_key]["compare"]:
+                rows = get.compare(adata, table, key=analysis.group_key)  # type: ignore[arg-type]
+                found.append(Sheet(f"Groups {table}", about, rows))
+    if "backtest" in analysis.fit.entry:
+        found += [
+            Sheet("Backtest summary", "The forecasts' errors, in doublings", get.backtest(adata, "summary", key=key)),
+            Sheet("Backtest", "Forecasts beside later samples", get.backtest(adata, key=key)),
+        ]
+    if "perturb" in analysis.fit.entry:
+        found.append(Sheet("Treatments", "Each simulated treatment's effect, in doublings", get.perturb(adata, key=key)))
+    lineage = get.lineage(adata)
+    settings = [json.dumps(own, ensure_ascii=False) for own in lineage["settings"]]
+    seeds = [None if pd.isna(seed) else str(seed) for seed in lineage["seed"]]  # Excel would round a long number
+    return [*found, Sheet("Settings", "How each result was made", lineage.assign(settings=settings, seed=seeds))]
+
+
+def workbook(tables: list[Sheet]) -> bytes:
+    """Write a sheet of contents, with each table's caveats, and then the tables."""
+    contents = pd.DataFrame(
+        [(sheet.name, sheet.about, " ".join(sheet.rows.attrs.get("caveats", ()))) for sheet in tables],
+        columns=["sheet", "holds", "caveats"],
+    )
+    file = BytesIO()
+    with pd.ExcelWriter(file, engine="openpyxl") as writer:
+        for name, _, rows in [Sheet("Contents", "", contents), *tables]:
+            flat = rows.reset_index(drop=rows.index.name is None, allow_duplicates=True)
+            _printable(flat).to_excel(writer, sheet_name=name, index=False, freeze_panes=(1, 0))
+            _finish(writer.sheets[name])
+    return file.getvalue()
+
+
+def _printable(rows: pd.DataFrame) -> pd.DataFrame:
+    """Mark the control characters that a workbook cannot hold."""
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    def marked(value: object) -> object:
+        return ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value) if isinstance(value, str) else value
+
+    return rows.astype(object).map(marked).rename(columns=marked)
+
+
+def _finish(sheet: Any) -> None:
+    """Keep text that looks like a formula or an error as text, and widen the columns to what they hold."""
+    narrowest, widest = _COLUMN_WIDTHS
+    for column in sheet.columns:
+        for cell in column:
+            if cell.data_type in ("f", "e"):
+                cell.data_type = "s"
+                cell.quotePrefix = True
+        letters = max(len(cell.value) for cell in column if isinstance(cell.value, str))
+        sheet.column_dimensions[column[0].column_letter].width = min(max(letters + 2, narrowest), widest)
