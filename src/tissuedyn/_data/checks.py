@@ -28,12 +28,16 @@ MAX_ROWS = 50_000_000
 MAX_REFITS = 100_000
 
 
+class OwnWarning(UserWarning):
+    """A warning of this package, which a report passes on to its reader."""
+
+
 def warn(message: str) -> None:
     """Warn, pointing at the user's own line."""
     package = str(Path(__file__).parents[1]) + os.sep
     files = (frame.f_code.co_filename for frame, _ in walk_stack(currentframe()))
     level = next((i for i, file in enumerate(files, start=1) if not file.startswith(package)), 2)
-    warnings.warn(message, UserWarning, stacklevel=level)
+    warnings.warn(message, OwnWarning, stacklevel=level)
 
 
 def as_text(label: Any) -> str:

@@ -100,7 +100,7 @@ def _label(adata: AnnData, options: Options, key: str, say: Say) -> None:
         say("Calling the dividing cells")
         tl.call_divisions(adata, key_added=key, **{"cluster_key": _cluster_key(adata, options)} | options.given(*names))
     elif key not in adata.obs.columns:
-        raise ValueError(f"The cells have no column {key!r} that says which divide. Give marker, such as 'Ki67'.")
+        raise ValueError(f"The cells have no column {key!r} that says which divide. Name the marker with marker=.")
 
 
 def _cluster_key(adata: AnnData, options: Options) -> str | None:
@@ -119,7 +119,7 @@ def _count(data: Data, options: Options, key: str, say: Say) -> None:
         options.require_as_stored("tl.neighborhoods", stored, *names)
         return
     if options.um_per_unit is None:
-        raise ValueError("The unit of the positions is not known. Give um_per_unit: 1 for um, or the size of a pixel.")
+        raise ValueError("The unit of the positions is not known. Give um_per_unit: 1 for micrometres, or the size of a pixel.")
     say("Counting the neighbours")
     settings = {"cluster_key": _cluster_key(adata, options), "library_key": None} | options.given(*names)
     if holds(adata, "state", "call_states"):

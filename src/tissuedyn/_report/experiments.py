@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from tissuedyn import get, pl
-from tissuedyn._analyses.compare.caveats import design_caveats, group_caveats
+from tissuedyn._analyses.compare.caveats import design_caveats
 from tissuedyn._core.model.verdict import ALPHA
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.format import plain
+from tissuedyn._model.model import model_of
+from tissuedyn._model.parts import is_trusted
+from tissuedyn._report.findings import MOST_IMAGES
 from tissuedyn._report.analysis import Analysis
 from tissuedyn._report.blocks import Block, Finding, Section, Text
 from tissuedyn._report.pictures import captioned
@@ -43,16 +46,19 @@ def _groups(fit: StoredFit) -> tuple[list[Finding], Section]:
     sizes = result["models"].groupby("group", observed=True)["n_patients"].sum()
     blocks: list[Block] = [
         Text(
-            f"The groups in {params['groupby']} are {joined(f'{name} ({sizes[name]} patients)' for name in params['groups'])}. "
+            f"The column {params['groupby']} has the groups {joined(f'{name} ({sizes[name]} patients)' for name in params['groups'])}. "
             f"The test asks whether {cells_of(fit.dynamics.cell_types)} follow the same rules in each: how often they "
-            "divide, and how that depends on their neighbours. It needs no death rate. The forecasts do."
+            "divide, and how that depends on their neighbours. It needs no death rate."
         )
     ]
     draw = partial(pl.compare, fit.adata, key=fit.key)
     if "interactions" in result and len(params["groups"]) <= _MOST_GROUPS_PAIRED:
         blocks.append(captioned("groups_interactions", "The effects that differ most", partial(draw, "interactions")))
-    title = f"Forecast of {params['target']} under each group's rules"
-    blocks.append(captioned("groups_forecast", title, partial(draw, "forecast", hours_per_step=None)))
+    if fit.evidence.has_effect[fit.layout.types.index(fit.layout.type_name(params["target"]))]:
+        title = f"Forecast of {params['target']} under each group's rules"
+        blocks.append(captioned("groups_forecast", title, partial(draw, "forecast", hours_per_step=None)))
+    else:
+        blocks.append(Text(f"No effect is shown for {cells_of([params['target']])}, so no forecasts are drawn."))
     findings = [_group_finding(fit, params, row) for row in result["summary"].itertuples()]
     return findings, Section("groups", "Do the groups differ?", blocks)
 
@@ -60,22 +66,23 @@ def _groups(fit: StoredFit) -> tuple[list[Finding], Section]:
 def _group_finding(fit: StoredFit, params: dict[str, Any], row: Any) -> Finding:
     result = fit.analysis("compare")
     who = joined(params["groups"]) + (f" within {row.stratum}" if "stratify" in params else "")
-    about = f"{cells_of(fit.dynamics.cell_types)} ({probability(row.pvalue)})"
+    together = " together" if len(fit.dynamics.cell_types) > 1 else ""
+    about = f"({probability(row.pvalue)}, for {cells_of(fit.dynamics.cell_types)}{together})"
     if "interactions" not in result:  # format 1 tested the forecasts
         return Finding("groups", f"An earlier release compared the forecasts of {who}: {probability(row.pvalue)}.")
     if not row.pvalue < ALPHA:
         own = result["summary"][result["summary"]["stratum"] == row.stratum]
         floor = [caveat.text for caveat in design_caveats(own) if caveat.is_alert]
-        return Finding("groups", f"These data show no difference between {who} in the rules of {about}.", floor)
+        return Finding("groups", f"These data show no difference in the rules that cells follow in {who} {about}.", floor)
 
     def passing(table: str) -> list[Any]:
         rows = result[table][result[table]["significant"] & (result[table]["stratum"] == row.stratum)]
         return list(rows.sort_values("qvalue", kind="stable").head(_MOST_NAMED).itertuples())
 
     details = [
-        f"The effect of {cells_of([own.neighbor])} on the {own.rate} of {cells_of([own.cell_type])} is "
-        f"{_odds(own.first)} in {own.first_group} and {_odds(own.second)} in {own.second_group}, "
-        f"in the odds per doubling ({probability(own.qvalue, 'q')})."
+        f"Each doubling of {cells_of([own.neighbor])} changes the odds of {own.rate} in {cells_of([own.cell_type])} "
+        f"by {_odds(own.first)} in {own.first_group}, but by {_odds(own.second)} in {own.second_group} "
+        f"({probability(own.qvalue, 'q')})."
         for own in passing("interactions")
     ]
     details += [
@@ -87,11 +94,11 @@ def _group_finding(fit: StoredFit, params: dict[str, Any], row: Any) -> Finding:
     details = details or ["No single rule can be named as the one that differs."]
     if len(params["groups"]) == 2:
         details.append(_forecast_difference(fit, params, row))
-    return Finding("groups", f"{who} differ in the rules of {about}.", details)
+    return Finding("groups", f"Cells follow different rules in {who} {about}.", details)
 
 
 def _odds(log_odds: float) -> str:
-    return f"{np.expm1(log_odds):+z.0%}".replace("-", "−")
+    return f"{np.expm1(log_odds):+z.0%}".replace("-", "−").replace("+0%", "0%")
 
 
 def _forecast_difference(fit: StoredFit, params: dict[str, Any], row: Any) -> str:
@@ -100,12 +107,14 @@ def _forecast_difference(fit: StoredFit, params: dict[str, Any], row: Any) -> st
     if not (row.lower > 0 or row.upper < 0):
         return f"Whether that changes the forecast of {target} cannot be told."
     forecast = fit.analysis("compare")["forecast"]
-    leaves_the_data = forecast.loc[forecast["stratum"] == row.stratum, "share_in_data"].min() < 0.5
-    if leaves_the_data or any(caveat.is_alert for caveat in group_caveats(fit, row.stratum, about=None)):
-        return f"The forecasts of {target} differ too, but that is no finding: see the warnings under their plot."
+    stays = forecast.loc[forecast["stratum"] == row.stratum, "share_in_data"].min() >= MOST_IMAGES
+    keys = fit.analysis("compare")["models"].query("stratum == @row.stratum")["key"]
+    if not stays or not all(is_trusted(model_of(fit.other_fit(key))) for key in keys):
+        return f"The forecasts of {target} differ too, but that is no finding: a group's model fails a check, or leaves its data."
+    ratio = interval(*np.exp2([row.difference, row.lower, row.upper]))
     return (
-        f"After {params['n_steps']:,} steps, the forecast of {target} under the rules of {second} lies "
-        f"{interval(row.difference, row.lower, row.upper)} doublings from that under the rules of {first}."
+        f"From the same start, the rules of {second} lead to about {ratio} times as many {cells_of([target])} as those "
+        f"of {first}, after {params['n_steps']:,} steps. That rests on the death rate."
     )
 
 

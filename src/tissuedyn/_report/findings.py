@@ -9,17 +9,20 @@ from anndata import AnnData
 from tissuedyn import get
 from tissuedyn._core.base.scales import log_counts, raw_counts
 from tissuedyn._core.model import verdict
+from tissuedyn._core.model.plausible import is_unbounded
 from tissuedyn._data.checks import counted
 from tissuedyn._data.results.fixed_points import read_bounds, read_points
 from tissuedyn._model.caveats import TILES, label_caveats
-from tissuedyn._model.death_caveats import death_caveats
 from tissuedyn._model.parts import is_trusted
 from tissuedyn._report.analysis import Analysis
 from tissuedyn._report.blocks import Finding
 from tissuedyn._report.wording import cells_of, composition, interval, joined, percent, probability
 
 _MOST_PAIRS = 6
-_MOST_FORECASTS = 0.5  # the share of the images whose forecast must be supported for their mean to be told
+_MOST_NAMED = 4  # types
+
+MOST_IMAGES = 0.5
+"""The share of the images whose forecasts must be supported, for any to be told as a finding."""
 
 _DOUBTS = {
     verdict.TOO_FEW: "Among {} too few divide to tell.",
@@ -27,12 +30,28 @@ _DOUBTS = {
     verdict.NO_GAIN: "For {} there are signs of an effect, but the model does not predict it in held-out patients.",
 }
 
+_REASONS = {
+    "not isolated": "the model has a whole line of them",
+    "too few divisions": "some modelled type has too few divisions",
+    verdict.NO_EFFECT: "some modelled type shows no effect",
+    verdict.NO_GAIN: "the model does not predict some type in held-out patients",
+    "rest is refuted": "death had to be assumed, and the images contradict that assumption",
+    "contradicted by the time course": "the time course contradicts the model",
+    "outside the data": "the model puts them where too few cells were seen",
+    "made by the density correction": "only the model's cap on density makes them",
+    "differs within and between images": "the effect differs within and between images",
+    "lost in resamples": "other samples of the patients do not have them",
+    "lost with other death": "they do not hold at other plausible death rates",
+    "large unmodelled flux": "cells seem to migrate, or to die at another rate than was assumed",
+}
+"""Why stable points are not supported, for each ``reason`` of their table."""
+
 
 def headline(analysis: Analysis) -> str:
     """Give the verdict in one sentence."""
     with_effect = _types_with(analysis, "")
     if with_effect:
-        sentence = f"The division of {cells_of(with_effect)} depends on their neighbourhood"
+        sentence = f"The neighbourhood predicts the division of {cells_of(with_effect)}"
     elif analysis.interactions.entry["pairs"]["significant"].any():
         sentence = "Some neighbours go with division, but these data show no effect that the model could forecast from"
     elif set(analysis.fit.evidence.doubts) == {verdict.TOO_FEW}:
@@ -57,6 +76,10 @@ def about_the_model(analysis: Analysis, forecast: AnnData) -> list[Finding]:
     if doubts := [text.format(cells_of(own)) for doubt, text in _DOUBTS.items() if (own := _types_with(analysis, doubt))]:
         found.append(Finding("trust", " ".join([*doubts, "That is no proof that there is no effect."])))
     if evidence.has_effect.any():
+        if others := [name for name in analysis.interactions.layout.types if name not in evidence.layout.modelled]:
+            left_out = cells_of(others) if len(others) <= _MOST_NAMED else f"the other {len(others)} types"
+            text = f"What follows is about {cells_of(evidence.layout.modelled)} alone, since {left_out} were not modelled."
+            found.append(Finding("trust", text))
         found += [_fixed_points(analysis), _forecast(analysis, forecast)]
     else:
         found.append(Finding("portraits", "Without an effect, no fixed point and no forecast is a finding."))
@@ -90,13 +113,13 @@ def _pair(pair: Any, level: float) -> str:
     low, high = sorted(np.abs(np.expm1([pair.lower, pair.upper])))
     if pair.lower < 0 < pair.upper:
         low = 0
-    where = "others of their kind" if pair.neighbor == pair.cell_type else cells_of([pair.neighbor])
+    where = "of their own kind" if pair.neighbor == pair.cell_type else cells_of([pair.neighbor])
     sentence = (
         f"With more {where} around, {cells_of([pair.cell_type])} divide {'more' if rises else 'less'}: "
         f"each doubling {'raises' if rises else 'lowers'} the odds by {percent(abs(np.expm1(pair.effect)))} "
         f"({percent(level, 3)} interval {percent(low)} to {percent(high)}; {probability(pair.qvalue, 'q')})."
-    ).replace("more others of", "more of")
-    return sentence + " This may only reflect a curved response to their own number." * bool(pair.fades)
+    )
+    return f"{sentence} This may only reflect a curved response to their own number." if pair.fades else sentence
 
 
 def _fixed_points(analysis: Analysis) -> Finding:
@@ -105,9 +128,9 @@ def _fixed_points(analysis: Analysis) -> Finding:
     is_stable = (points["stability"] == "stable").to_numpy()
     is_supported = is_stable & points["supported"].to_numpy()
     if not is_supported.any():
-        reasons = points.loc[is_stable, "reason"].astype(object).unique()
-        why = f"The model's stable points fail a check: {joined(reasons)}." if len(reasons) else "The model has none."
-        return Finding("portraits", f"No stable point, at which the tissue would settle, is supported. {why}")
+        reasons = dict.fromkeys(_REASONS[reason] for reason in points.loc[is_stable, "reason"])
+        why = f"No stable point is supported: {'; or '.join(reasons)}." if reasons else "The model has no stable point."
+        return Finding("portraits", f"These data do not show where the tissue would settle. {why}")
     counts, bounds = read_points(points, types).counts, read_bounds(points, types)
     details = [
         f"{composition(types, counts[i], bounds[:, i])}. Of the {len(ends)} images, {(ends == i).sum()} head there."
@@ -135,31 +158,28 @@ def _forecast(analysis: Analysis, forecast: AnnData) -> Finding:
     n_steps = rows["time"].max()
     supported = rows.loc[(rows["time"] == n_steps) & rows["supported"], "trajectory"].unique()
     n_images = rows["trajectory"].nunique()
-    if len(supported) < _MOST_FORECASTS * n_images:
-        return Finding("forecasts", f"No forecast of the cohort is a finding. {_why_no_forecast(analysis)}")
+    if len(supported) < MOST_IMAGES * n_images:
+        return Finding("forecasts", f"These data support no forecast. {_why_no_forecast(analysis)}")
     rows = rows[rows["trajectory"].isin(supported)]
     details = [_change(rows[rows["cell_type"] == name], name) for name in analysis.model.cell_types]
-    text = (
-        f"Forecasts over {n_steps:,} steps are supported for {len(supported)} of {counted(n_images, 'image')}. "
-        "These are their typical densities, in cells per neighbourhood:"
-    )
+    text = f"Forecasts over {n_steps:,} steps are supported for {len(supported)} of {counted(n_images, 'image')}."
     return Finding("forecasts", text, details)
 
 
 def _change(rows: pd.DataFrame, name: str) -> str:
-    means = raw_counts(log_counts(rows[["density", "lower", "upper"]]).groupby(rows["time"]).mean())
-    start, (end, lower, upper) = means["density"].iloc[0], means.iloc[-1]
-    trend = "a rise" if start < lower else "a fall" if start > upper else "no clear change"
-    return f"{name}: {trend}, from {interval(start, start, start)} to {interval(end, lower, upper)}."
+    """Count the images whose whole interval ends above their start, or below. A mean might describe none of them."""
+    start, end = (own.set_index("trajectory") for _, own in rows.groupby("time"))
+    n_rise, n_fall = (end["lower"] > start["density"]).sum(), (end["upper"] < start["density"]).sum()
+    n_unclear = len(start) - n_rise - n_fall
+    return f"{name}: a rise in {counted(n_rise, 'image')}, a fall in {n_fall}, and no clear change in {n_unclear}."
 
 
 def _why_no_forecast(analysis: Analysis) -> str:
-    fit = analysis.fit
+    model, evidence = analysis.fit.dynamics, analysis.fit.evidence
     if is_trusted(analysis.model):
-        return "Most images' forecasts leave the compositions that were observed."
-    if not fit.evidence.has_effect.all():
+        return "Most images' forecasts lead to neighbourhoods unlike any that were seen."
+    if not evidence.has_effect.all():
         return "A forecast rests on every modelled type, and some show no effect."
-    alerts = [own for own in death_caveats(fit.dynamics, fit.evidence, fit.dynamics.free.tolist()) if own.is_alert]
-    if alerts:
-        return alerts[0].text.partition(" Forecasts are no finding")[0]
-    return "It rests on a death rate that these data do not bound, or on a fit that fails a check."
+    if is_unbounded(model, evidence).any():
+        return "It would rest on a death rate that these data do not bound. A death marker or a second time would."
+    return "The model fails one of its checks."

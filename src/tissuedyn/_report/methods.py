@@ -22,11 +22,21 @@ _OSDR_2 = (
     "Ben Shalom, Somer, Miyara, Mayo, Mannor and Alon. OSDR2.0 infers microenvironment-driven cell-state transitions "
     "and population dynamics from a single spatial biopsy. doi 10.1101/2025.09.02.673328."
 )
-_TISSUES = {"hull": "the convex hull of each piece of tissue", "box": "each image's bounding box"}
+_TISSUES = {
+    "hull": "the tissue's convex hull",
+    "pieces": "the convex hull of each piece of tissue",
+    "box": "the image's bounding box",
+    "polygons": "the given outline",
+}
 _EDGES = {
     "rescale": "Counts near the edge of {} were rescaled to a whole disc.",
     "exclude": "Cells whose disc left {} were not fitted.",
     "none": "Counts were not corrected at the edge of {}.",
+}
+_CORRECTIONS = {
+    "outside": "and acted only beyond the observed ones",
+    "boundary": "by stopping growth at the 95% quantile of a type's counts",
+    "global": "and was sized by the largest growth, as in the figures of [1]",
 }
 _DEATHS = {
     ASSUMED: "taken to equal mean division, within a range that widens with the images' distance from rest",
@@ -40,15 +50,14 @@ def methods(analysis: Analysis, n_steps: int) -> Section:
     """Write a paragraph for a paper, with the versions and the citations."""
     fit = analysis.fit
     has_states = bool(fit.layout.state_names)
-    sentences = [
-        f"Tissue dynamics were inferred by OSDR [1]{' with cell states [2]' if has_states else ''}, "
-        f"as implemented in tissuedyn {__version__}.",
+    about_the_cells = [
+        f"Tissue dynamics were inferred from division by OSDR [1]{', with cell states [2],' if has_states else ''} "
+        f"in tissuedyn {__version__}.",
         *_labels(fit),
         *_neighborhoods(fit),
         _interactions(analysis),
-        *_rates(analysis),
-        *_death(fit),
     ]
+    sentences = [*_rates(analysis), *_death(fit)]
     if fit.evidence.has_effect.any():
         sentences.append(f"Each image's composition was followed by the model's equation for {n_steps:,} steps.")
     if analysis.group_key is not None:
@@ -57,6 +66,7 @@ def methods(analysis: Analysis, n_steps: int) -> Section:
     fitted_by = "" if fit.lineage.version == __version__ else f" The fit was made by tissuedyn {fit.lineage.version}."
     citations = [_OSDR, _OSDR_2] if has_states else [_OSDR]
     blocks = [
+        " ".join(about_the_cells),
         " ".join(sentences),
         f"The software ran on {software}.{fitted_by} The workbook lists every setting and seed.",
         *(f"[{i}] {citation}" for i, citation in enumerate(citations, start=1)),
@@ -87,14 +97,14 @@ def _labels(fit: StoredFit) -> list[str]:
 def _neighborhoods(fit: StoredFit) -> list[str]:
     counted_with = fit.neighborhoods
     used = counted_with.params
-    units = counted_with.entry["images"]["um_per_unit"]
+    units = fit.adata.uns[counted_with.key]["images"]["um_per_unit"]
     unit = f"{units.min():g}" if units.nunique() == 1 else f"{units.min():g} to {units.max():g}"
-    types = f"each type in {used.cluster_key}" if used.cluster_key else "all types together"
-    states = f", and of each state in {used.state_key}," if used.state_key else ""
+    types = f"each type in the column {used.cluster_key}" if used.cluster_key else "all types together"
+    states = f", and of each state in the column {used.state_key}," if used.state_key else ""
     return [
         f"A cell's neighbourhood was the number of cells of {types}{states} within {used.radius:g} µm in its image, "
         f"with {unit} µm per unit of the coordinates.",
-        _EDGES[used.edge].format(_TISSUES.get(str(used.tissue), "the given outlines")),
+        _EDGES[used.edge].format(_TISSUES[used.tissue]),
     ]
 
 
@@ -118,7 +128,7 @@ def _rates(analysis: Analysis) -> list[str]:
     inputs = "log2(1 + count)" if used.transform == "log" else "the counts"
     penalty = "chosen on held-out data" if used.penalty == "auto" else f"of {used.penalty:g}"
     intercepts = "random intercepts for patients and images" if used.random_intercepts else "all images pooled"
-    patients = f"by {used.patient_key}" if used.patient_key else "each image was taken as a patient"
+    patients = f"by the column {used.patient_key}" if used.patient_key else "each image was taken as a patient"
     sentences = [
         f"The division of {cells_of(model.cell_types)} was modelled by logistic regression on a polynomial of degree "
         f"{used.degree} in {inputs}, with a ridge penalty {penalty} and {intercepts}{_adjusted(used._asdict())}.",
@@ -147,7 +157,7 @@ def _death(fit: StoredFit) -> list[str]:
         own = [f"{name} {percent(mean)}" for name, mean, kind in zip(populations, death.means, death.sources, strict=True) if kind == source]
         sentences.append(f"Death per step ({joined(own)}) was {_DEATHS[source].format(**used)}.")
     if fit.params.max_density is not None:
-        sentences.append(f"Densities were kept finite by the correction “{fit.params.max_density}”.")
+        sentences.append(f"A correction kept densities finite, {_CORRECTIONS[fit.params.max_density]}.")
     return sentences
 
 
@@ -158,7 +168,7 @@ def _groups(fit: StoredFit) -> str:
         return f"The groups in {used['groupby']} were compared by an earlier release, by permuting patients."
     lineage = Lineage.from_entry(record)
     return (
-        f"The groups in {used['groupby']} were compared in a model of {cells_of(fit.dynamics.cell_types)}, by up to "
+        f"The groups in the column {used['groupby']} were compared in a model of {cells_of(fit.dynamics.cell_types)}, by up to "
         f"{lineage.settings['n_permutations']:,} permutations of the patients, with half of the test's weight on "
         f"{used['target']}. Intervals came from {lineage.settings['n_resamples']:,} resamples."
     )

@@ -41,7 +41,7 @@ class Options:
         for name, value in self.given(*names).items():
             if name in stored and _as_set(value) != _as_set(stored[name]):
                 raise ValueError(
-                    f"{name} is {value!r}, but the data hold a result of {step} that used {stored[name]!r}. "
+                    f"{name}={value!r} was given, but the data hold a result of {step} that used {stored[name]!r}. "
                     "Leave it out, or start from the cells without results."
                 )
 

@@ -13,7 +13,7 @@ from tissuedyn import sim
 from tissuedyn._data.checks import counted
 from tissuedyn._report import findings, sections, workbook
 from tissuedyn._report.analysis import Analysis, Say
-from tissuedyn._report.blocks import Figure, Section
+from tissuedyn._report.blocks import Figure, Finding, Section, Text
 from tissuedyn._report.experiments import experiments
 from tissuedyn._report.methods import methods
 from tissuedyn._report.pictures import report_style
@@ -37,7 +37,11 @@ def page(analysis: Analysis, title: str, warnings: Sequence[str], n_jobs: int | 
             sections.forecasts(analysis, forecast),
         ]
         more_findings, more_sections = experiments(analysis)
-    shown += [*more_sections, methods(analysis, int(forecast.obs["time"].max()))]
+    shown += more_sections
+    if warnings:
+        more_findings.append(Finding("warnings", f"The analysis gave {counted(len(warnings), 'warning')}."))
+        shown.append(Section("warnings", "Warnings", [Text(warning, is_alert=True) for warning in warnings]))
+    shown.append(methods(analysis, int(forecast.obs["time"].max())))
 
     environment = Environment(
         loader=PackageLoader("tissuedyn._report"),
@@ -52,7 +56,6 @@ def page(analysis: Analysis, title: str, warnings: Sequence[str], n_jobs: int | 
         cohort=_cohort(analysis),
         headline=findings.headline(analysis),
         findings=[*findings.about_the_model(analysis, forecast), *more_findings],
-        warnings=warnings,
         sections=shown,
         workbook=workbook.workbook(workbook.sheets(analysis, forecast)),
         archive=_archive(shown),

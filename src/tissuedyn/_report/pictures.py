@@ -1,5 +1,6 @@
 """Turn plots into SVG files."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,9 @@ from tissuedyn import pl
 from tissuedyn._report.blocks import Figure, Picture
 
 _PIXELS_PER_INCH = 106  # a little over life size, so that small print is as large as a caption
+# A hundredth of a point is finer than print, and the digits past it are a third of a portrait's file.
+_PATH = re.compile(rb'<path d="[^"]*"')
+_DECIMALS = re.compile(rb"(\.\d\d)\d+")
 _STYLE = {
     "svg.fonttype": "none",  # text stays text: it can be edited, and the reader's fonts have every script
     "svg.hashsalt": "tissuedyn",  # the same data give the same file
@@ -36,7 +40,7 @@ def picture(figure: Any) -> Picture:
     finally:
         plt.close(figure)
     width, height = np.round(figure.get_size_inches() * _PIXELS_PER_INCH).astype(int).tolist()
-    return Picture(file.getvalue(), width, height)
+    return Picture(_PATH.sub(lambda path: _DECIMALS.sub(rb"\1", path[0]), file.getvalue()), width, height)
 
 
 def whole(draw: Callable[[], Any]) -> Picture:

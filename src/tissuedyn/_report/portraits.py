@@ -33,7 +33,8 @@ def shown_pairs(analysis: Analysis) -> list[tuple[str, ...]]:
     types = analysis.model.cell_types
     with_effect = [name for name, shows in zip(types, fit.evidence.has_effect[fit.dynamics.free], strict=True) if shows]
     if len(with_effect) < 2:
-        return [tuple(dict.fromkeys([*with_effect, *types]))[:2]]
+        commonest = fit.entry["summary"]["n_cells"].sort_values(ascending=False, kind="stable").index
+        return [tuple(dict.fromkeys([*with_effect, *map(fit.layout.type_name, commonest)]))[:2]]
     pairs = analysis.interactions.entry["pairs"].query("significant").sort_values("qvalue", kind="stable")
     type_name = analysis.interactions.layout.type_name
     links = [{type_name(pair.cell_type), type_name(pair.neighbor)} for pair in pairs.itertuples()]
@@ -60,9 +61,11 @@ def with_slider(analysis: Analysis, names: tuple[str, ...], name: str) -> Figure
     alerts = own.alerts
     others.caption()  # the same alerts, which the page shows once
     if len(names) == 1:  # a curve of growth, whose scale would follow it
-        limits = np.array([ax.get_ylim() for ax in axes])
+        own_deaths = plane.dynamics.layout.populations_of(plane.types[0])
+        shifts = [100 * (plane.dynamics.death.means - own.dynamics.death.means)[own_deaths] for own in planes]
+        limits = np.add(axes[middle].get_ylim(), (np.min(shifts), np.max(shifts)))
         for ax in axes:
-            ax.set_ylim(limits.min(), limits.max())
+            ax.set_ylim(*limits)
     frames = [
         Frame(pictures.picture(canvas), _setting(varied, plane), _outcome(varied, found))
         for canvas, (varied, found) in zip(canvases, variants, strict=True)

@@ -1,23 +1,15 @@
-"""The public function, and the job that it shares with the command."""
+"""The public function."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 from tissuedyn._data import checks
 from tissuedyn._data.docs import shared_docs
 from tissuedyn._data.read.containers import Data
-from tissuedyn._data.store import files
-from tissuedyn._report.analysis import Say, analyse
-from tissuedyn._report.findings import headline
+from tissuedyn._data.store.files import destination
+from tissuedyn._report.job import SUFFIXES, write
 from tissuedyn._report.options import Options
-from tissuedyn._report.page import page
-
-DEFAULT_TITLE = "Tissue dynamics"
-SUFFIXES = (".html", ".htm")
 
 
 @shared_docs()
@@ -33,7 +25,7 @@ def report(
     cell_types: Sequence[str] | None = None,
     groupby: str | None = None,
     target: str | None = None,
-    title: str = DEFAULT_TITLE,
+    title: str = "Tissue dynamics",
     key: str = "osdr",
     table_key: str | None = None,
     n_jobs: int | None = None,
@@ -92,22 +84,7 @@ def report(
         table_key=table_key,
         n_jobs=n_jobs,
     )
-    write(data, files.destination(path, SUFFIXES), options, title, print if progress else lambda _: None)
-
-
-def write(data: Data, path: Path, options: Options, title: str, say: Say, h5ad: Path | None = None) -> str:
-    """Analyse the data, write the report and perhaps the analysed cells, and return the headline."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        analysis = analyse(data, options, say)
-    # The reader of the page must learn of them too.
-    messages = list(dict.fromkeys(str(own.message) for own in caught if own.category is UserWarning))
-    for message in messages:
+    say = print if progress else lambda _: None
+    written = write(lambda: (data, options), destination(path, SUFFIXES), str(title), say, None)
+    for message in written.warnings:
         checks.warn(message)
-    html = page(analysis, str(title), messages, options.n_jobs, say)
-    with ExitStack() as drafts:
-        drafts.enter_context(files.replacing(path)).write_text(html, encoding="utf-8")
-        if h5ad is not None:
-            say("Saving the analysed cells")
-            analysis.adata.write_h5ad(drafts.enter_context(files.replacing(h5ad)))
-    return headline(analysis)

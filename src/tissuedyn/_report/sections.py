@@ -1,6 +1,7 @@
 """The sections that every report has, in the order in which they are read."""
 
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from anndata import AnnData
@@ -8,6 +9,8 @@ from anndata import AnnData
 from tissuedyn import get, pl
 from tissuedyn._analyses.diagnose.table import NO_EFFECT
 from tissuedyn._data.store.format import holds
+from tissuedyn._model.caveats import label_caveats
+from tissuedyn.pl._common.text import with_interval
 from tissuedyn._model.parts import is_trusted
 from tissuedyn._report import portraits
 from tissuedyn._report.analysis import Analysis
@@ -22,9 +25,14 @@ _MOST_OPEN = 3  # types whose diagnosis is shown unfolded
 def labels(analysis: Analysis) -> Section:
     """Show how the dividing cells were told from the others."""
     adata, params = analysis.adata, analysis.fit.params
-    keys = {"key": params.division_key, "neighborhood_key": params.neighborhood_key}
-    share = get.quality(adata, "summary", **keys)["share_positive"].iloc[0]  # type: ignore[arg-type]
-    blocks: list[Block] = [Text(f"Everything here rests on which cells count as dividing. {percent(share)} of them do.")]
+    keys: dict[str, Any] = {"key": params.division_key, "neighborhood_key": params.neighborhood_key}
+    overall = get.quality(adata, "summary", **keys).iloc[0]
+    faults = label_caveats(analysis.fit.evidence.label_faults)
+    intro = f"Everything here rests on which cells count as dividing, and {percent(overall['share_positive'])} do."
+    if not faults and pd.notna(overall["contact_excess"]):
+        mended = ", once the measured bleed is taken out" if overall["bleed"] else ""
+        intro += f" There is no clear sign that the marker bleeds between touching cells{mended}."
+    blocks: list[Block] = [Text(intro), *(Text(fault.text, is_alert=True) for fault in faults)]
     if holds(adata, params.division_key, "call_divisions"):
         blocks += [
             Text("Each type's cutoff should lie past the bulk of dim cells, and before the bright ones."),
@@ -46,7 +54,7 @@ def interactions(analysis: Analysis) -> Section:
         Text(
             "Each square tells whether the type in its row divides more (red) or less (blue) where the type in its "
             "column is more common. It compares cells of one image that have the same other neighbours. A q-value is a "
-            "p-value that allows for the number of pairs."
+            "p-value that allows for the number of pairs. The workbook has the table of all pairs."
         ),
         captioned("interactions", "Each neighbour's effect on division", partial(pl.interactions, analysis.adata)),
     ]
@@ -56,7 +64,7 @@ def interactions(analysis: Analysis) -> Section:
             {
                 "Dividing type": pair.cell_type,
                 "Neighbour": pair.neighbor,
-                "Log-odds per doubling": interval(pair.effect, pair.lower, pair.upper),
+                "Log-odds per doubling": with_interval(pair.effect, pair.lower, pair.upper),
                 "Test": probability(pair.qvalue, "q"),
                 "Divisions": f"{pair.n_dividing:,}",
             }
@@ -100,7 +108,7 @@ def phase_portraits(analysis: Analysis) -> Section:
     pairs = portraits.shown_pairs(analysis)
     if len(pairs[0]) == 2:
         how_to_read = (
-            "Each place in a portrait is a make-up of a neighbourhood, and the arrows show how it would change. Along "
+            "Each place in a portrait is one mix of neighbours, and the arrows show how that mix would change. Along "
             "a coloured line, a nullcline, that type neither grows nor shrinks. Where all change stops there is a fixed "
             "point, and the tissue settles at the stable ones. Only what is dark, solid or round is a finding."
         )
@@ -111,7 +119,7 @@ def phase_portraits(analysis: Analysis) -> Section:
         )
     blocks: list[Block] = []
     if not is_trusted(analysis.model):
-        alert = "The model fails a check above, so where it settles is no finding. It is drawn to show how little is known."
+        alert = "The data do not support this model, so where it settles is no finding. It is drawn to show what rests on death."
         blocks.append(Text(alert, is_alert=True))
     blocks += [Text(how_to_read), Text(portraits.slider_text(analysis))]
     blocks += [portraits.with_slider(analysis, names, f"portrait_{i}") for i, names in enumerate(pairs, start=1)]
@@ -125,10 +133,10 @@ def forecasts(analysis: Analysis, forecast: AnnData) -> Section:
         return Section("forecasts", title, [Text("No type shows an effect, so a forecast would be noise. None is drawn.")])
     blocks: list[Block] = []
     if not is_trusted(analysis.model):
-        blocks.append(Text("The model fails a check above, so these forecasts are no finding.", is_alert=True))
+        blocks.append(Text("The data do not support this model, so these forecasts are no finding.", is_alert=True))
     blocks += [
         Text(
-            "Each image is followed from its own make-up. A step is the time for which the division marker stays on, "
+            "Each image is followed from its own mix of cells. A step is the time for which the division marker stays on, "
             "which the papers take to be six hours."
         ),
         captioned("forecast", "The images' densities over time", partial(pl.trajectories, forecast)),

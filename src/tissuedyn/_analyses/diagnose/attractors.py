@@ -43,13 +43,17 @@ def _how_many(passes: np.ndarray) -> str:
     """Start a sentence on the fixed points that pass a check."""
     if len(passes) == 1:
         return "The only one is" if passes[0] else "The only one is not"
+    if passes.all():
+        return "Both are" if len(passes) == 2 else f"All {len(passes)} are"
+    if not passes.any():
+        return "None is"
     return f"{passes.sum()} of the {len(passes)} {'is' if passes.sum() == 1 else 'are'}"
 
 
 def _resampled(in_halves: float, in_refits: float) -> Answer:
     if np.isnan(in_halves):
-        return Answer(None, f"Each is found in at least {in_refits:.0%} of refits.", "Fit again for a verdict.")
-    figure = f"Each is found in at least {in_halves:.0%} of the cohort's halves, and {in_refits:.0%} of refits."
+        return Answer(None, f"The least sure is found in {in_refits:.0%} of refits.", "Fit again for a verdict.")
+    figure = f"The least sure is found in {in_halves:.0%} of the cohort's halves, and {in_refits:.0%} of refits."
     return Answer(in_halves >= support.REPRODUCED, figure, "Add patients before you report these fixed points.")
 
 
@@ -58,9 +62,9 @@ def _under_other_death(stored: StoredFit, holds: np.ndarray) -> Answer:
     if plausible.is_unbounded(model, stored.evidence)[model.free].any():
         return Answer(False, "Nothing bounds the death rate, so they could lie anywhere.", MEASURE_DEATH)
     if support.has_death_range(model):
-        return Answer(holds.all(), f"{_how_many(holds)} found at both ends of its plausible range.", MEASURE_DEATH)
+        return Answer(holds.all(), f"{_how_many(holds)} found at both ends of death's plausible range.", MEASURE_DEATH)
     lower, higher = support.DEATH_FACTORS
-    figure = f"{_how_many(holds)} found when it is {1 - lower:.0%} lower and when it is {higher - 1:.0%} higher."
+    figure = f"{_how_many(holds)} found when death is {1 - lower:.0%} lower and {higher - 1:.0%} higher."
     return Answer(holds.all(), figure, "Say that the fixed points rest on the exact death rate.")
 
 

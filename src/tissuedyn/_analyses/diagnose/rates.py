@@ -29,8 +29,8 @@ def predicts(evidence: Evidence, cell_type: int) -> Answer:
     if np.isnan(test.heldout_gain):
         return Answer(None, "There is too little to hold any patients out.", "Add patients.")
     gain = (
-        f"In held-out {evidence.unit}, the fit gains {test.heldout_gain:z.2%} ± {test.heldout_error:.2%} "
-        "over a constant rate"
+        f"In held-out {evidence.unit}, the fit lowers the error of a constant rate by "
+        f"{test.heldout_gain:z.2%} ± {test.heldout_error:.2%}"
     )
     if judged.doubt == verdict.TOO_FEW:
         return Answer(None, f"{gain}, from too few events to judge.", "Add images, or merge types.")
@@ -91,6 +91,8 @@ def small_flux(stored: StoredFit, cell_type: int) -> Answer:
     )
     if balance.is_small is False and support.is_out_of_balance(model, stored.evidence, cell_type):
         return Answer(False, figure, f"Report no forecast: cells migrate, or death is not as assumed. {MEASURE_DEATH}")
+    if balance.is_small is False and support.assumes_rest(model, cell_type):
+        figure += " Another plausible death rate could explain the rest."
     return Answer(balance.is_small or None, figure, "Say that migration is not ruled out.")
 
 
