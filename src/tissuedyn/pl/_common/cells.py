@@ -34,7 +34,8 @@ def prepare(ax: Axes, scenes: list[Scene]) -> PathCollection:
     n_dots = min(max(len(scene.rows) for scene in scenes), _MAX_DOTS)
     points_per_pixel = 72 / ax.figure.dpi
     dot_area = _COVERED * ax.bbox.width * ax.bbox.height * points_per_pixel**2 / max(n_dots, 1)
-    return ax.scatter([], [], s=np.clip(dot_area, 0.3, 16), linewidths=0, rasterized=n_dots > _MAX_VECTOR_DOTS)
+    size = np.clip(dot_area, 0.3, 16)
+    return ax.scatter([], [], s=size, linewidths=0, rasterized=n_dots > _MAX_VECTOR_DOTS, label=style.CELL_DOTS)
 
 
 def _scale_bar(ax: Axes, low: np.ndarray, high: np.ndarray) -> None:

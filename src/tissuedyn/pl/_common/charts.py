@@ -51,7 +51,8 @@ def matrix(
             color = "white" if dark[i, j] else style.INK
             if doubtful[i]:
                 color = "#666666"
-            ax.text(j, i, labels[i][j], ha="center", va="center", fontsize="small", color=color, **style.PLAIN)
+            entry = ax.text(j, i, labels[i][j], ha="center", va="center", fontsize="small", color=color, **style.PLAIN)
+            entry.set_label(style.MATRIX_ENTRY)
     style.name_ticks(ax.xaxis, columns)
     style.name_ticks(ax.yaxis, rows, doubtful)
     ax.tick_params(length=0)

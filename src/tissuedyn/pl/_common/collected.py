@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.offsetbox import AnchoredText
 
 from tissuedyn.pl._common import style
+from tissuedyn.pl._common.fitting.locator import fill_with_notes
 from tissuedyn.pl._common.paragraphs import write_paragraphs
 
 ACTIVE: ContextVar["Collected | None"] = ContextVar("collected", default=None)
@@ -100,7 +101,8 @@ class Collected:
         """
         alerts, remarks = self._named_notes(names)
         ax.set_axis_off()
-        write_paragraphs(ax, alerts, remarks, fills_axes=True)
+        write_paragraphs(ax, alerts, remarks, {})
+        fill_with_notes(ax)
         return ax
 
     def _named_notes(self, names: Sequence[str] | None) -> tuple[list[str], list[str]]:

@@ -12,6 +12,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
 from tissuedyn.pl._common.collected import ACTIVE
+from tissuedyn.pl._common.fitting.locator import keep_inside
 
 Panels: TypeAlias = Sequence[Axes] | np.ndarray | Axes | None
 
@@ -39,8 +40,7 @@ def panels(
             raise ValueError(f"This plot has {needed}. Pass as many Axes as ax, or leave it out.")
         _count(axes)
         yield axes
-        for one in axes:
-            _shrink_to_fit(one)
+        keep_inside(list(axes))
         return
     import matplotlib.pyplot as plt
 
@@ -105,26 +105,3 @@ def _grow_to_fit(figure: Figure, axes: np.ndarray, n_rows: int, n_columns: int, 
     extra_height = margins[..., 1].max(axis=1).sum()
     width, height = np.maximum(size, np.max([_label_lengths(ax) for ax in axes], axis=0) / figure.dpi)
     figure.set_size_inches(n_columns * (width + _PAD) + extra_width, n_rows * (height + _PAD) + extra_height)
-
-
-def _shrink_to_fit(ax: Axes) -> None:
-    """Keep a panel with its legend inside its part of a figure that has no layout engine to do so."""
-    figure: Any = ax.figure
-    place = ax.get_subplotspec()
-    if place is None or figure.figure.get_layout_engine() is not None:
-        return
-    grid: Any = place.get_gridspec()
-    n_rows, n_columns = grid.get_geometry()
-    if np.ptp(grid.get_width_ratios()) or np.ptp(grid.get_height_ratios()):
-        return  # the user has laid the figure out by hand
-    lower_left = (place.colspan.start / n_columns, 1 - place.rowspan.stop / n_rows)
-    upper_right = (place.colspan.stop / n_columns, 1 - place.rowspan.start / n_rows)
-    room = Bbox(figure.transSubfigure.transform([lower_left, upper_right])).padded(-3)  # clear of the next panel
-    smallest = figure.dpi / 2  # under half an inch, a panel shows nothing
-    for _ in range(3):  # legends move with the axes, so one pass is not enough
-        excess = _overhang(ax, room)
-        box = Bbox(ax.bbox.get_points() - excess * _OUTWARD)
-        if not excess.any() or min(box.width, box.height) < smallest:
-            return
-        ax.set_position(box.transformed(figure.transSubfigure.inverted()))
-        ax.set_in_layout(True)  # so that a later tight_layout still arranges it

@@ -1,6 +1,7 @@
 """Legends and colour bars, to the right of the axes."""
 
 from collections.abc import Iterable
+from functools import partial
 from math import ceil
 from textwrap import fill
 from typing import Any
@@ -10,12 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.lines import Line2D
-from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
+from matplotlib.transforms import Bbox, ScaledTranslation, Transform, blended_transform_factory
 
 from tissuedyn.pl._common import style
 from tissuedyn.pl._common.collected import ACTIVE
 
 _MAX_ROWS = 16  # a longer column of entries would be taller than a panel
+_BAR_GAP, _BAR_WIDTH = 0.9, 1.1  # in sizes of the bar's type
 
 
 def legend_entry(label: str, **look: Any) -> Line2D:
@@ -53,16 +55,24 @@ def legend(ax: Axes, entries: Iterable[Artist], title: str | None = None) -> Non
         alignment="left",
         title=fill(title or "", 28),
         title_fontsize="small",
-    )
+    ).set_label(style.OWN_LEGEND)
 
 
 def colorbar(ax: Axes, image: ScalarMappable, label: str, **options: Any) -> Colorbar:
     """Add a colour bar that belongs to the axes and takes no room from its neighbours."""
-    inset = ax.inset_axes((0.12, 0, 0.14, 1), transform=_inches_right_of(ax))
+    inset = ax.inset_axes((0, 0, 1, 1), label=style.COLORBAR)
+    inset.set_axes_locator(partial(_bar_position, ax, inset))
     bar = ax.figure.colorbar(image, cax=inset, **options)
     bar.set_label(label, fontsize="small", **style.PLAIN)
     bar.ax.tick_params(labelsize="small")
     return bar
+
+
+def _bar_position(ax: Axes, inset: Axes, *_: Any) -> Bbox:
+    """Put a colour bar beside the axes, as wide as its type asks for."""
+    em = float(inset.yaxis.label.get_size()) / 72
+    box = Bbox.from_bounds(_BAR_GAP * em, 0, _BAR_WIDTH * em, 1)
+    return box.transformed(_inches_right_of(ax) - ax.figure.transSubfigure)
 
 
 def _inches_right_of(ax: Axes) -> Transform:

@@ -27,7 +27,13 @@ def notes(ax: Axes, remarks: Iterable[str] = (), alerts: Iterable[str] = (), cav
     if collected is not None and collected.takes_notes:
         collected.add_notes(ax, alerts, remarks)
     else:
-        write_paragraphs(ax, alerts, remarks)
+        briefs = {caveat.text: _as_sentence(caveat.brief) for caveat in caveats}
+        write_paragraphs(ax, alerts, remarks, briefs)
+
+
+def _as_sentence(phrase: str) -> str:
+    """Make a sentence of a caveat's brief form. It can start with a label, whose case must stay."""
+    return f"Caution: {phrase}."
 
 
 def held_remarks(densities: Mapping[str, float]) -> list[str]:

@@ -25,6 +25,9 @@ NO_DATA = "#d4d4d4"
 DIVERGING = "RdBu_r"
 UNIT = "cells per neighbourhood"
 
+# The labels by which artists are known when a plot is fitted to its room.
+OWN_LEGEND, COLORBAR, MATRIX_ENTRY, CELL_DOTS = "_legend", "_colorbar", "_entry", "_dots"
+
 LETTERS_PER_INCH = 15  # in the small font
 _MAX_FILLED = 0.75  # share of an x axis that level names can fill before they touch
 

@@ -1,0 +1,121 @@
+"""Measure text, and break or shorten it to a width."""
+
+import re
+from typing import Any
+
+import numpy as np
+from matplotlib.font_manager import FontProperties
+
+from tissuedyn.pl._common.paragraphs import GLUE, glued
+
+ELLIPSIS = "…"
+SMALLEST = 5.0
+"""The smallest type that journals print, in points."""
+
+_LAST_BRACKET = re.compile(r" (\([^()]*\))$")
+_BETWEEN_NAMES = re.compile(r"( → | \([^()]*\)$)")
+_SHORTEST_NAME = 5  # letters
+_N_LENGTHS = 16  # that are tried for a name that is too long
+_LINE_SPACING = 1.2
+_SLACK = 1.02  # a line is a little wider than the sum of its words
+
+
+class Ruler:
+    """Measures text of one font in pixels."""
+
+    def __init__(self, renderer: Any, font: FontProperties) -> None:
+        self._renderer = renderer
+        self._font = font.copy()
+        self._widths: dict[str, float] = {}
+        self.em: float = renderer.points_to_pixels(font.get_size_in_points())
+        self.line_height = _LINE_SPACING * self.em
+        self._space = self._word("n" + GLUE + "n") - self._word("nn")
+
+    def _word(self, word: str) -> float:
+        if word not in self._widths:
+            measure = self._renderer.get_text_width_height_descent
+            self._widths[word] = measure(word.replace(GLUE, " "), self._font, ismath=False)[0] if word else 0
+        return self._widths[word]
+
+    def width(self, text: str) -> float:
+        """Measure the longest line."""
+        lines = (line.split(" ") for line in text.split("\n"))
+        return _SLACK * max(sum(map(self._word, words)) + self._space * (len(words) - 1) for words in lines)
+
+    def wrap(self, text: str, width: float, most_lines: int | None = None) -> str:
+        """Break text into lines, if it can be where it was broken or before a last bracket; shorten the rest."""
+        text = text.replace("\n(", " (")
+        for choice in (text, _LAST_BRACKET.sub(r"\n\1", text)):
+            if n_lines(choice) <= (most_lines or n_lines(choice)) and self.width(choice) <= width:
+                return choice
+        lines = [line for part in text.split("\n") for line in self._lines(part, width)]
+        if most_lines is not None and len(lines) > most_lines:
+            lines = self._lines(text.replace("\n", " "), width)
+            if len(lines) > most_lines:
+                return self._abridged(text.replace("\n", " "), width, most_lines)
+        return "\n".join(self._abridged(line, width, 1) for line in lines)
+
+    def flow(self, text: str, width: float) -> list[str]:
+        """Break a sentence into full lines."""
+        return [self._abridged(line, width, 1) for line in self._lines(text, width)]
+
+    def _lines(self, text: str, width: float) -> list[str]:
+        lines: list[str] = []
+        for group in glued(text).split(" "):
+            for word in [group] if self.width(group) <= width else group.split(GLUE):
+                if lines and self.width(f"{lines[-1]} {word}") <= width:
+                    lines[-1] += f" {word}"
+                else:
+                    lines.append(word)
+        return [line.replace(GLUE, " ") for line in lines]
+
+    def _abridged(self, text: str, width: float, most_lines: int) -> str:
+        """Cut the middle out of the longest names in a text until it fits. A last bracket is spared while it can be."""
+        if self.width(text) <= width:
+            return text
+        parts = _BETWEEN_NAMES.split(text)  # names, with what parts them in between
+        longest = max(map(len, parts))
+        for spares_bracket in (True, False):
+            least = _SHORTEST_NAME if spares_bracket else 1
+            for length in np.unique(np.geomspace(least, max(longest, least), _N_LENGTHS).astype(int))[::-1]:
+                spared = [part == " → " or (spares_bracket and part.startswith(" (")) for part in parts]
+                short = "".join(part if keep else _cut(part, length) for part, keep in zip(parts, spared, strict=True))
+                lines = self._lines(short, width)
+                if len(lines) <= most_lines and self.width("\n".join(lines)) <= width:
+                    return "\n".join(lines)
+        return ELLIPSIS
+
+
+def _cut(name: str, length: int) -> str:
+    """Keep both ends of a name, since names differ at either, and more of its start."""
+    if len(name) <= length + 1:
+        return name
+    n_last = length // 3
+    return name[: length - n_last].rstrip() + ELLIPSIS + name[len(name) - n_last :].lstrip()
+
+
+def is_cut(written: str, whole: str) -> bool:
+    """Tell whether text has been shortened."""
+    return written.count(ELLIPSIS) > whole.count(ELLIPSIS)
+
+
+def n_lines(text: str) -> int:
+    """Count the lines of a text."""
+    return text.count("\n") + 1
+
+
+class Originals:
+    """Remembers what was there before it was fitted. What the user has changed since is the new original."""
+
+    def __init__(self) -> None:
+        self._changes: dict[Any, tuple[Any, Any]] = {}
+
+    def of(self, key: Any, current: Any) -> Any:
+        """Give the value from which `current` was made."""
+        original, written = self._changes.get(key, (current, current))
+        return original if written == current else current
+
+    def keep(self, key: Any, original: Any, written: Any) -> Any:
+        """Record a change, and return what is written."""
+        self._changes[key] = original, written
+        return written
