@@ -27,13 +27,7 @@ def notes(ax: Axes, remarks: Iterable[str] = (), alerts: Iterable[str] = (), cav
     if collected is not None and collected.takes_notes:
         collected.add_notes(ax, alerts, remarks)
     else:
-        briefs = {caveat.text: _as_sentence(caveat.brief) for caveat in caveats}
-        write_paragraphs(ax, alerts, remarks, briefs)
-
-
-def _as_sentence(phrase: str) -> str:
-    """Make a sentence of a caveat's brief form. It can start with a label, whose case must stay."""
-    return f"Caution: {phrase}."
+        write_paragraphs(ax, alerts, remarks, {caveat.text: f"! {caveat.brief}." for caveat in caveats})
 
 
 def held_remarks(densities: Mapping[str, float]) -> list[str]:

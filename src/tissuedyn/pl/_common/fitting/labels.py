@@ -11,7 +11,9 @@ from matplotlib.transforms import Bbox
 from tissuedyn.pl._common.fitting.ruler import Originals, Ruler, is_cut, n_lines
 from tissuedyn.pl._common.fitting.scaling import axes_of
 
-_MOST_LINES = 4
+_MOST_LINES = 3
+_PAST_THE_FOOT = 1.8  # sizes of type by which an upright label can reach down beside the x axis's ticks
+_LEAST_DATA = 0.36  # share of the room's width that the names of rows leave
 _ROW_NAMES = (0.36, 0.55)  # shares of the room's width that they take by choice, and if they must
 _UPRIGHT_NAMES = 0.27  # share of the room's height for the names of columns
 _BESIDE_A_POINT = 0.28  # share of the room's width for a name within the axes
@@ -45,7 +47,7 @@ class Labels:
         if ax.name == "3d":
             return all(is_whole + [self._wrap(axis.label, room.width / 2) for axis in axes_of(ax)])
         for axis in axes_of(ax)[1:]:
-            is_whole.append(self._wrap(axis.label, box.height + self._ruler(axis.label).em))
+            is_whole.append(self._along(axis.label, box))
         is_whole += [self._across(ax.xaxis.label, box, room), self._rows(box, room), self._columns(box, room)]
         return all(is_whole)
 
@@ -83,6 +85,12 @@ class Labels:
             text.set_x((centre - box.x0) / box.width)
         return is_whole
 
+    def _along(self, text: Text, box: Bbox) -> bool:
+        """Wrap an upright text to the data area, and move it down if it would stick out at the top."""
+        is_whole = self._wrap(text, box.height + _PAST_THE_FOOT * self._ruler(text).em)
+        text.set_y(min(0.5, 1 - text.get_window_extent(self._renderer).height / 2 / box.height))
+        return is_whole
+
     def _between_side_titles(self, room: Bbox) -> Bbox:
         """Leave room for a panel's letter, which users set as a left or right title."""
         ax, free = self._ax, room.frozen()
@@ -109,8 +117,11 @@ class Labels:
             return True
         ruler = self._ruler(axis.get_ticklabels()[0])
         most_lines = int(box.height / len(names) / ruler.line_height)
+        bars = (bar.axes.get_tightbbox(self._renderer).x1 - box.x1 for bar in axes_of(self._ax)[2:])
+        beside = max(bars, default=0) + axis.label.get_window_extent(self._renderer).width + ruler.em
+        widest = max((1 - _LEAST_DATA) * room.width - beside, _BESIDE_A_POINT * room.width)
         for share in _ROW_NAMES:
-            written = [ruler.wrap(name, share * room.width, max(most_lines, 1)) for name in names]
+            written = [ruler.wrap(name, min(share * room.width, widest), max(most_lines, 1)) for name in names]
             if not any(map(is_cut, written, names)):
                 break
         return self._rename(axis, names, written) and most_lines > 0

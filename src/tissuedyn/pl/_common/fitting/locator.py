@@ -26,18 +26,28 @@ def keep_inside(axes: Sequence[Axes]) -> None:
         locator.state = locator.position = None
         locators.append(locator)
         locator.siblings = locators
-        ax.set_axes_locator(locator)
 
 
 def fill_with_notes(ax: Axes) -> None:
     """Keep the notes of blank axes inside their room from now on."""
-    ax.set_axes_locator(_NotesLocator(ax))
+    _NotesLocator(ax)
 
 
 class _Locator:
+    """Puts itself in charge of some axes."""
+
     def __init__(self, ax: Axes) -> None:
         self.ax = ax
         self._given = ax.get_axes_locator()  # that of an inset
+        ax.set_axes_locator(self)  # type: ignore[arg-type]
+        ax.get_tightbbox = self.tightbbox  # type: ignore[method-assign]
+
+    def tightbbox(self, *args: Any, for_layout_only: bool = False, **options: Any) -> Any:
+        """Ask a layout engine for no margins, since the plot adapts to whatever it gets."""
+        ax = self.ax
+        if for_layout_only and self._given is None and ax.get_axes_locator() is self:
+            return ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+        return type(ax).get_tightbbox(ax, *args, for_layout_only=for_layout_only, **options)
 
     def get_subplotspec(self) -> Any:
         """Let ``tight_layout`` treat the axes as it did before."""
@@ -57,7 +67,7 @@ class _PanelLocator(_Locator):
         self.panel = Panel(ax)
         self.siblings = [self]
         self.state: Any = None
-        self.position: Bbox | None = None  # None while the panel is being laid out
+        self.position: Bbox | None = None
         self.is_busy = False
 
     def __call__(self, ax: Axes, renderer: Any) -> Bbox:

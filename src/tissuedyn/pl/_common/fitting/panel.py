@@ -24,6 +24,7 @@ _USUAL_SHAPE = 1.3  # width over height; a flatter room counts as a narrower one
 # Shares of the room's height that the data area keeps.
 _FROM_REMARKS, _FOR_ROWS = 0.48, 0.72  # from the remarks; more, up to the second, for named rows or a drawing
 _FROM_ALL, _AT_LAST = 0.44, 0.36  # from the legend and the alerts too; the second in the smallest type
+_LEAST_WIDTH = 0.33  # share of the room under which a data area asks for smaller type
 _LEAST_SIDE = 0.2  # share of the room; labels that leave less stick out instead
 _LEGEND_BESIDE = 0.4  # share of the room's width
 _GAP = 4  # points between the data area's labels and the legend
@@ -85,7 +86,7 @@ class Panel:
         more, are_remarks_whole = footnotes.fit(remarks, renderer, room.width, bare.height - kept - height)
         self._free = Bbox.from_extents(room.x0, room.y0 + height + more, room.x1 - right, room.y1)
         self.box = self._within_reason(bare.get_points() + np.array([[0, height + more], [-right, 0]]))
-        is_whole = self._settle(renderer) and self.box.width >= _AT_LAST * room.width
+        is_whole = self._settle(renderer) and self.box.width >= _LEAST_WIDTH * room.width
         return is_whole and are_alerts_whole and is_key_whole, are_remarks_whole
 
     def _plan_key(self, key: Key, size: float, room: Bbox, spare: float, renderer: Any) -> Plan:
@@ -142,7 +143,8 @@ class Panel:
         ax = self.ax
         if ax.name == "3d":  # these place their labels only as they are drawn
             ax.draw(RendererAgg(1, 1, renderer.points_to_pixels(72)))
-        extras: list[Any] = [text for text in ax.texts if not isinstance(text, Paragraph) and text.get_visible()]
+        texts = (text for text in ax.texts if text.get_visible() and text.get_label() != style.MATRIX_ENTRY)
+        extras: list[Any] = [text for text in texts if not isinstance(text, Paragraph)]
         extras += ax.child_axes
         if ax.name == "3d":
             extras += [getattr(ax, f"{letter}axis").label for letter in "xyz"]

@@ -1,6 +1,7 @@
 """Measure text, and break or shorten it to a width."""
 
 import re
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ SMALLEST = 5.0
 """The smallest type that journals print, in points."""
 
 _LAST_BRACKET = re.compile(r" (\([^()]*\))$")
-_BETWEEN_NAMES = re.compile(r"( → | \([^()]*\)$)")
+_NUMBER = re.compile(r"(?<!\w)[+−-]?\d[\d.,e%-]*")
 _SHORTEST_NAME = 5  # letters
-_N_LENGTHS = 16  # that are tried for a name that is too long
-_LINE_SPACING = 1.2
+_SHORTEST_WITH_END = 12  # letters from which a shortened name keeps its end too
+_N_LENGTHS = 12  # that are tried for a name that is too long
+_LINE_SPACING = 1.25
 _SLACK = 1.02  # a line is a little wider than the sum of its words
 
 
@@ -26,16 +28,14 @@ class Ruler:
     def __init__(self, renderer: Any, font: FontProperties) -> None:
         self._renderer = renderer
         self._font = font.copy()
-        self._widths: dict[str, float] = {}
+        # Laying out asks the same many times over.
+        self._word, self.width, self._abridged = map(cache, (self._word, self.width, self._abridged))  # type: ignore
         self.em: float = renderer.points_to_pixels(font.get_size_in_points())
         self.line_height = _LINE_SPACING * self.em
         self._space = self._word("n" + GLUE + "n") - self._word("nn")
 
     def _word(self, word: str) -> float:
-        if word not in self._widths:
-            measure = self._renderer.get_text_width_height_descent
-            self._widths[word] = measure(word.replace(GLUE, " "), self._font, ismath=False)[0] if word else 0
-        return self._widths[word]
+        return self._renderer.get_text_width_height_descent(word.replace(GLUE, " "), self._font, False)[0] if word else 0
 
     def width(self, text: str) -> float:
         """Measure the longest line."""
@@ -44,7 +44,7 @@ class Ruler:
 
     def wrap(self, text: str, width: float, most_lines: int | None = None) -> str:
         """Break text into lines, if it can be where it was broken or before a last bracket; shorten the rest."""
-        text = text.replace("\n(", " (")
+        text, width = text.replace("\n(", " ("), np.floor(width)
         for choice in (text, _LAST_BRACKET.sub(r"\n\1", text)):
             if n_lines(choice) <= (most_lines or n_lines(choice)) and self.width(choice) <= width:
                 return choice
@@ -70,28 +70,30 @@ class Ruler:
         return [line.replace(GLUE, " ") for line in lines]
 
     def _abridged(self, text: str, width: float, most_lines: int) -> str:
-        """Cut the middle out of the longest names in a text until it fits. A last bracket is spared while it can be."""
+        """Shorten the longest names in a text until it fits. A last bracket stays whole, or else goes whole."""
         if self.width(text) <= width:
             return text
-        parts = _BETWEEN_NAMES.split(text)  # names, with what parts them in between
-        longest = max(map(len, parts))
-        for spares_bracket in (True, False):
-            least = _SHORTEST_NAME if spares_bracket else 1
+        found = _LAST_BRACKET.search(text)
+        names = (text[: found.start()] if found else text).split(" → ")
+        longest = max(map(len, names))
+        for ending, least in ((found[0], _SHORTEST_NAME), (f" ({ELLIPSIS})", 1)) if found else (("", 1),):
             for length in np.unique(np.geomspace(least, max(longest, least), _N_LENGTHS).astype(int))[::-1]:
-                spared = [part == " → " or (spares_bracket and part.startswith(" (")) for part in parts]
-                short = "".join(part if keep else _cut(part, length) for part, keep in zip(parts, spared, strict=True))
-                lines = self._lines(short, width)
+                lines = self._lines(" → ".join(_cut(name, length) for name in names) + ending, width)
                 if len(lines) <= most_lines and self.width("\n".join(lines)) <= width:
                     return "\n".join(lines)
         return ELLIPSIS
 
 
 def _cut(name: str, length: int) -> str:
-    """Keep both ends of a name, since names differ at either, and more of its start."""
+    """Cut a name's middle, since names differ at either end, but never a part of a number."""
     if len(name) <= length + 1:
         return name
-    n_last = length // 3
-    return name[: length - n_last].rstrip() + ELLIPSIS + name[len(name) - n_last :].lstrip()
+    n_last = length // 3 if length >= _SHORTEST_WITH_END else 0
+    start, stop = length - n_last, len(name) - n_last
+    for number in _NUMBER.finditer(name):
+        if number.start() < stop and number.end() > start:
+            start, stop = min(start, number.start()), max(stop, number.end())
+    return name[:start].rstrip() + ELLIPSIS + name[stop:].lstrip()
 
 
 def is_cut(written: str, whole: str) -> bool:
