@@ -27,7 +27,7 @@ def notes(ax: Axes, remarks: Iterable[str] = (), alerts: Iterable[str] = (), cav
     if collected is not None and collected.takes_notes:
         collected.add_notes(ax, alerts, remarks)
     else:
-        write_paragraphs(ax, alerts, remarks)
+        write_paragraphs(ax, alerts, remarks, {caveat.text: f"! {caveat.brief}." for caveat in caveats})
 
 
 def held_remarks(densities: Mapping[str, float]) -> list[str]:
