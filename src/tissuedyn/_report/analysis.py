@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from tissuedyn import get, tl
@@ -15,7 +16,7 @@ from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, scratch, table
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store import entries
-from tissuedyn._data.store.format import holds
+from tissuedyn._data.store.format import holds, kind_of
 from tissuedyn._data.store.lineage import UNKNOWN
 from tissuedyn._model.model import Model, model_of
 from tissuedyn._report import choice
@@ -52,6 +53,16 @@ class Analysis:
     def interactions(self) -> Interactions:
         """The test of all pairs."""
         return Interactions.read(self.adata, INTERACTIONS)
+
+    @cached_property
+    def passing_pairs(self) -> pd.DataFrame:
+        """The pairs that pass that test, the surest first."""
+        return self.interactions.entry["pairs"].query("significant").sort_values("qvalue", kind="stable")
+
+    @cached_property
+    def n_patients(self) -> int:
+        """The number of patients in the fit, even where tiles stand in for them."""
+        return len(np.unique(self.fit.patients.codes[self.fit.mask]))
 
 
 def analyse(data: Data, options: Options, say: Say) -> Analysis:
@@ -105,8 +116,9 @@ def _label(adata: AnnData, options: Options, key: str, say: Say) -> None:
 
 def _cluster_key(adata: AnnData, options: Options) -> str | None:
     """Give the column of types: as told, or as an earlier step was told. Without either, all cells are one type."""
-    earlier = (settings.get("cluster_key") for settings in get.lineage(adata)["settings"].dropna())
-    return options.cluster_key or next(filter(None, earlier), None)
+    results = [key for key, entry in adata.uns.items() if kind_of(entry) is not None]
+    inputs = (source for key in results for source in entries.unchecked(adata, key)[1].inputs)
+    return options.cluster_key or next((str(source.key) for source in inputs if source.role == "cell types"), None)
 
 
 def _count(data: Data, options: Options, key: str, say: Say) -> None:

@@ -7,12 +7,12 @@ import pandas as pd
 from anndata import AnnData
 
 from tissuedyn import get
-from tissuedyn._core.base.scales import log_counts, raw_counts
+from tissuedyn._core.base.layout import RATE_KINDS
 from tissuedyn._core.model import verdict
 from tissuedyn._core.model.plausible import is_unbounded
 from tissuedyn._data.checks import counted
 from tissuedyn._data.results.fixed_points import read_bounds, read_points
-from tissuedyn._model.caveats import TILES, label_caveats
+from tissuedyn._model.caveats import label_caveats
 from tissuedyn._model.parts import is_trusted
 from tissuedyn._report.analysis import Analysis
 from tissuedyn._report.blocks import Finding
@@ -25,23 +25,23 @@ MOST_IMAGES = 0.5
 """The share of the images whose forecasts must be supported, for any to be told as a finding."""
 
 _DOUBTS = {
-    verdict.TOO_FEW: "Among {} too few divide to tell.",
+    verdict.TOO_FEW: "For {} there are too few divisions to tell.",
     verdict.NO_EFFECT: "The model finds no effect of the neighbours on {}.",
     verdict.NO_GAIN: "For {} there are signs of an effect, but the model does not predict it in held-out patients.",
 }
 
 _REASONS = {
-    "not isolated": "the model has a whole line of them",
+    "not isolated": "the model has a whole line of fixed points",
     "too few divisions": "some modelled type has too few divisions",
     verdict.NO_EFFECT: "some modelled type shows no effect",
     verdict.NO_GAIN: "the model does not predict some type in held-out patients",
     "rest is refuted": "death had to be assumed, and the images contradict that assumption",
     "contradicted by the time course": "the time course contradicts the model",
-    "outside the data": "the model puts them where too few cells were seen",
-    "made by the density correction": "only the model's cap on density makes them",
+    "outside the data": "too few cells were seen there",
+    "made by the density correction": "only the model's cap on density stops growth there",
     "differs within and between images": "the effect differs within and between images",
-    "lost in resamples": "other samples of the patients do not have them",
-    "lost with other death": "they do not hold at other plausible death rates",
+    "lost in resamples": "the answer changes with the sample of patients",
+    "lost with other death": "the answer changes with the death rate",
     "large unmodelled flux": "cells seem to migrate, or to die at another rate than was assumed",
 }
 """Why stable points are not supported, for each ``reason`` of their table."""
@@ -49,10 +49,9 @@ _REASONS = {
 
 def headline(analysis: Analysis) -> str:
     """Give the verdict in one sentence."""
-    with_effect = _types_with(analysis, "")
-    if with_effect:
-        sentence = f"The neighbourhood predicts the division of {cells_of(with_effect)}"
-    elif analysis.interactions.entry["pairs"]["significant"].any():
+    if predicted := _predicted(analysis):
+        sentence = f"The neighbourhood predicts {joined(predicted)}"
+    elif len(analysis.passing_pairs):
         sentence = "Some neighbours go with division, but these data show no effect that the model could forecast from"
     elif set(analysis.fit.evidence.doubts) == {verdict.TOO_FEW}:
         return "These data show no effect of the neighbourhood: they have too few divisions to tell."
@@ -61,6 +60,15 @@ def headline(analysis: Analysis) -> str:
     if label_caveats(analysis.fit.evidence.label_faults):
         return f"{sentence}, unless faulty labels have made it look so."
     return f"{sentence}{', in these tissues at least' if analysis.fit.evidence.tiles else ''}."
+
+
+def _predicted(analysis: Analysis) -> list[str]:
+    """Name what shows an effect. A type may do so by its death or its states, and not by its division."""
+    evidence = analysis.fit.evidence
+    layout = evidence.layout
+    passing = {(kind, layout.type_of[i]) for (kind, i), judged in evidence.verdicts.items() if not judged.doubt}
+    whose = {kind: [name for i, name in enumerate(layout.modelled) if (kind, i) in passing] for kind in RATE_KINDS}
+    return [f"the {kind} of {cells_of(names)}" for kind, names in whose.items() if names]
 
 
 def _types_with(analysis: Analysis, doubt: str) -> list[str]:
@@ -73,7 +81,11 @@ def about_the_model(analysis: Analysis, forecast: AnnData) -> list[Finding]:
     evidence = analysis.fit.evidence
     found = [Finding("labels", caveat.text, is_alert=True) for caveat in label_caveats(evidence.label_faults)]
     found.append(_pairs(analysis))
-    if doubts := [text.format(cells_of(own)) for doubt, text in _DOUBTS.items() if (own := _types_with(analysis, doubt))]:
+    if set(evidence.doubts) == {verdict.TOO_FEW}:
+        most = max((evidence.tests[key] for key in evidence.deciding_rates), key=lambda test: test.n_events)
+        text = f"The best of the modelled types has {most.n_events:,} of the {most.n_needed} divisions that it needs."
+        found.append(Finding("trust", f"{text} Check the labels, or add images."))
+    elif doubts := [text.format(cells_of(own)) for doubt, text in _DOUBTS.items() if (own := _types_with(analysis, doubt))]:
         found.append(Finding("trust", " ".join([*doubts, "That is no proof that there is no effect."])))
     if evidence.has_effect.any():
         if others := [name for name in analysis.interactions.layout.types if name not in evidence.layout.modelled]:
@@ -84,15 +96,15 @@ def about_the_model(analysis: Analysis, forecast: AnnData) -> list[Finding]:
     else:
         found.append(Finding("portraits", "Without an effect, no fixed point and no forecast is a finding."))
     if evidence.tiles:
-        patients = counted(len(analysis.fit.cohort.fitted_patients), "patient")
-        found.append(Finding("methods", f"The cells come from only {patients}. {TILES.text}", is_alert=True))
+        patients = counted(analysis.n_patients, "patient")
+        found.append(Finding("methods", f"With only {patients}, the model holds for these tissues alone, and says nothing of other patients.", is_alert=True))
     return found
 
 
 def _pairs(analysis: Analysis) -> Finding:
     pairs = analysis.interactions.entry["pairs"]
     n_tested = pairs["pvalue"].count()
-    shown = pairs.query("significant").sort_values("qvalue", kind="stable")
+    shown = analysis.passing_pairs
     if not n_tested:
         return Finding("interactions", "No pair of cell types could be tested.")
     if shown.empty:
@@ -133,7 +145,7 @@ def _fixed_points(analysis: Analysis) -> Finding:
         return Finding("portraits", f"These data do not show where the tissue would settle. {why}")
     counts, bounds = read_points(points, types).counts, read_bounds(points, types)
     details = [
-        f"{composition(types, counts[i], bounds[:, i])}. Of the {len(ends)} images, {(ends == i).sum()} head there."
+        f"{composition(types, counts[i], bounds[:, i])}. This is the fate of {(ends == i).sum()} of {counted(len(ends), 'image')}."
         for i in sorted(np.flatnonzero(is_supported), key=lambda i: -(ends == i).sum())
     ]
     if n_others := (~np.isin(ends, np.flatnonzero(is_supported))).sum():
@@ -150,7 +162,8 @@ def _rests_on(analysis: Analysis) -> str:
     held = f" It holds {cells_of(list(analysis.model.held))} at their usual number." if analysis.model.held else ""
     if fit.dynamics.death.assumed.any():
         return f"This assumes that the tissues are near rest, so that death equals mean division.{held}"
-    return f"This rests on the death rate, which the methods describe.{held}"
+    source = "given" if fit.dynamics.death.given.any() else "measured"
+    return f"This rests on the death rate that was {source}.{held}"
 
 
 def _forecast(analysis: Analysis, forecast: AnnData) -> Finding:
@@ -158,6 +171,8 @@ def _forecast(analysis: Analysis, forecast: AnnData) -> Finding:
     n_steps = rows["time"].max()
     supported = rows.loc[(rows["time"] == n_steps) & rows["supported"], "trajectory"].unique()
     n_images = rows["trajectory"].nunique()
+    if "backtest" in analysis.fit.entry and (analysis.fit.analysis("backtest")["summary"]["predicts"] == "no").any():
+        return Finding("forecasts", "These data support no forecast: later samples contradict the model.")
     if len(supported) < MOST_IMAGES * n_images:
         return Finding("forecasts", f"These data support no forecast. {_why_no_forecast(analysis)}")
     rows = rows[rows["trajectory"].isin(supported)]

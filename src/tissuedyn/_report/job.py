@@ -30,11 +30,14 @@ def write(read: Callable[[], tuple[Data, Options]], path: Path, title: str, say:
         warnings.simplefilter("always", OwnWarning)
         data, options = read()
         analysis = analyse(data, options, say)
-    messages = list(dict.fromkeys(str(own.message) for own in caught if own.category is OwnWarning))
-    html = page(analysis, title, messages, options.n_jobs, say)
+        html = page(analysis, title, _messages(caught), options.n_jobs, say)
     with ExitStack() as drafts:
         drafts.enter_context(replacing(path)).write_text(html, encoding="utf-8")
         if h5ad is not None:
             say("Saving the analysed cells")
             analysis.adata.write_h5ad(drafts.enter_context(replacing(h5ad)))
-    return Written(headline(analysis), messages)
+    return Written(headline(analysis), _messages(caught))
+
+
+def _messages(caught: list[warnings.WarningMessage]) -> list[str]:
+    return list(dict.fromkeys(str(own.message) for own in caught if own.category is OwnWarning))

@@ -41,7 +41,7 @@ _CORRECTIONS = {
 _DEATHS = {
     ASSUMED: "taken to equal mean division, within a range that widens with the images' distance from rest",
     GIVEN: "given",
-    MARKER: "fitted to the labels in {death_key}, whose marker was taken to last 1/{death_per_step:g} steps",
+    MARKER: "fitted to the labels in {death_key}, with a ratio of {death_per_step:g} between the two markers' durations",
     TIME_COURSE: "measured from the change in density over {time_key}, with a step of {time_per_step:.3g} of its units",
 }
 
@@ -80,9 +80,9 @@ def _labels(fit: StoredFit) -> list[str]:
         return [f"Dividing cells were taken from the column {key}."]
     used = entries.stored(fit.adata, key, "call_divisions")[1].settings
     layer = f" in the layer {used['layer']}" if used.get("layer") else ""
-    noise = "estimated from the data" if used.get("estimated") else "given"
-    if used.get("noise") is not None:
-        noise = f"{used['noise']:.3g}, {noise}"
+    noise = "of each cell" if used.get("noise") is None else f"{used['noise']:.3g}"
+    if used.get("estimated"):
+        noise += ", estimated from the data"
     if used.get("per_image"):
         noise += ", and adapted to images that differ"
     sentences = [
@@ -133,7 +133,7 @@ def _rates(analysis: Analysis) -> list[str]:
         f"The division of {cells_of(model.cell_types)} was modelled by logistic regression on a polynomial of degree "
         f"{used.degree} in {inputs}, with a ridge penalty {penalty} and {intercepts}{_adjusted(used._asdict())}.",
         f"The fit had {counted(int(fit.mask.sum()), 'cell')} from {counted(len(fit.images), 'image')} and "
-        f"{counted(len(set(fit.patients.codes[fit.mask])), 'patient')} ({patients}).",
+        f"{counted(analysis.n_patients, 'patient')} ({patients}).",
     ]
     if model.held:
         sentences.append(f"The counts of {cells_of(list(model.held))} were covariates, held at their median.")

@@ -66,7 +66,10 @@ def _forecast(analysis: Analysis, n_jobs: int | None) -> AnnData:
     """Follow the images for a round number of steps, in which their cells are replaced several times."""
     death = np.median(list(analysis.model.death.values()))
     n_steps = int(next((steps for steps in _HORIZONS if steps * death >= _LIFETIMES), _HORIZONS[-1]))
-    return sim.ode(analysis.adata, n_steps=n_steps, save_every=n_steps // _N_SAVED, key=analysis.key, n_jobs=n_jobs)
+    images = [analysis.fit.neighborhoods.image_names[i] for i in analysis.fit.images]  # not those that were left out
+    return sim.ode(
+        analysis.adata, n_steps=n_steps, images=images, save_every=n_steps // _N_SAVED, key=analysis.key, n_jobs=n_jobs
+    )
 
 
 def _cohort(analysis: Analysis) -> str:

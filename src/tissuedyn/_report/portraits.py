@@ -35,7 +35,7 @@ def shown_pairs(analysis: Analysis) -> list[tuple[str, ...]]:
     if len(with_effect) < 2:
         commonest = fit.entry["summary"]["n_cells"].sort_values(ascending=False, kind="stable").index
         return [tuple(dict.fromkeys([*with_effect, *map(fit.layout.type_name, commonest)]))[:2]]
-    pairs = analysis.interactions.entry["pairs"].query("significant").sort_values("qvalue", kind="stable")
+    pairs = analysis.passing_pairs
     type_name = analysis.interactions.layout.type_name
     links = [{type_name(pair.cell_type), type_name(pair.neighbor)} for pair in pairs.itertuples()]
     candidates: list[tuple[str, ...]] = list(combinations(with_effect, 2))

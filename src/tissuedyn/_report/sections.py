@@ -58,7 +58,7 @@ def interactions(analysis: Analysis) -> Section:
         ),
         captioned("interactions", "Each neighbour's effect on division", partial(pl.interactions, analysis.adata)),
     ]
-    shown = analysis.interactions.entry["pairs"].query("significant").sort_values("qvalue", kind="stable")
+    shown = analysis.passing_pairs
     if len(shown):
         rows = [
             {

@@ -28,8 +28,9 @@ def predicts(evidence: Evidence, cell_type: int) -> Answer:
     test, judged = evidence.tests[key], evidence.verdicts[key]
     if np.isnan(test.heldout_gain):
         return Answer(None, "There is too little to hold any patients out.", "Add patients.")
+    what = "the fit" if key[0] == "division" else f"the fit of this type's {key[0]}"
     gain = (
-        f"In held-out {evidence.unit}, the fit lowers the error of a constant rate by "
+        f"In held-out {evidence.unit}, {what} lowers the error of a constant rate by "
         f"{test.heldout_gain:z.2%} ± {test.heldout_error:.2%}"
     )
     if judged.doubt == verdict.TOO_FEW:
