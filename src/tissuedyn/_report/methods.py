@@ -8,7 +8,9 @@ from tissuedyn._core.base.version import __version__
 from tissuedyn._core.model.death import ASSUMED, GIVEN, MARKER, TIME_COURSE
 from tissuedyn._data.checks import counted
 from tissuedyn._data.results.stored_fit import StoredFit
-from tissuedyn._data.store import entries
+from tissuedyn._data.read import columns
+from tissuedyn._data.results.calls import Call
+from tissuedyn._data.results.labels import kept_call
 from tissuedyn._data.store.format import holds, plain
 from tissuedyn._data.store.lineage import Lineage
 from tissuedyn._report import choice
@@ -78,19 +80,23 @@ def _labels(fit: StoredFit) -> list[str]:
     key = fit.params.division_key
     if not holds(fit.adata, key, "call_divisions"):
         return [f"Dividing cells were taken from the column {key}."]
-    used = entries.stored(fit.adata, key, "call_divisions")[1].settings
-    layer = f" in the layer {used['layer']}" if used.get("layer") else ""
-    noise = "of each cell" if used.get("noise") is None else f"{used['noise']:.3g}"
-    if used.get("estimated"):
-        noise += ", estimated from the data"
-    if used.get("per_image"):
-        noise += ", and adapted to images that differ"
+    used = Call(**plain(fit.adata.uns[key]["params"]))
+    called = kept_call(fit.adata, key)  # None in format 1
+    noise = f"{used.noise:.3g}"
+    if called is not None and called.count_levels is not None:
+        noise = "each cell's own, from its depth and the negative probes"
+    elif used.estimated:
+        noise += ", estimated from the data" + (" and adapted to images that differ" if used.per_image else "")
+    layer = f" in {used.layer}" if used.layer else ""
     sentences = [
-        f"A cell counted as dividing if its {' + '.join(used['marker'])}{layer} exceeded the noise level ({noise}) by "
-        f"{used['threshold']:g} standard deviations of its type's values above that level."
+        f"A cell counted as dividing if its {' + '.join(used.marker)}{layer} exceeded the noise level ({noise}) by "
+        f"{used.threshold:g} standard deviations of its type's values above that level."
     ]
-    if used.get("bleed"):
-        sentences.append("Signal that bled between touching cells was taken out where it could be measured.")
+    if called is not None and called.placed is not None and called.placed.bleed > 0:
+        share = percent(called.placed.bleed)
+        sentences.append(f"First, {share} of a brighter touching cell's signal was taken out as bleed.")
+    if called is not None and (n_edited := int((columns.flags(fit.adata, key, key)[0] != called.positive).sum())):
+        sentences.append(f"The labels of {counted(n_edited, 'cell')} were edited afterwards.")
     return sentences
 
 
