@@ -3,7 +3,9 @@
 import anndata as ad
 import pytest
 from report.pages import Page
-from small_cohorts import assert_same, small_cohort
+from small_cohorts import assert_same, categorical, small_cohort
+from spatialdata import SpatialData
+from spatialdata.models import ShapesModel, TableModel
 
 import tissuedyn as td
 from tissuedyn._cli.arguments import in_flags
@@ -61,9 +63,10 @@ def test_each_container_gives_the_same_counts(cells, form):
     if form == "positions in obs":
         cells.obs[["across", "down"]], more = cells.obsm.pop("spatial"), ["--x", "across", "--y", "down"]
     if form == "spatialdata":
-        from benchmarks.spatial import as_spatialdata
-
-        as_spatialdata(cells).write(name)
+        cells.obs["region"], cells.obs["instance"] = categorical(["cells"] * cells.n_obs), range(cells.n_obs)
+        circles = ShapesModel.parse(cells.obsm.pop("spatial"), geometry=0, radius=4.0)
+        table = TableModel.parse(cells, region="cells", region_key="region", instance_key="instance")
+        SpatialData(shapes={"cells": circles}, tables={"table": table}).write(name)
     else:
         getattr(cells, f"write_{name[-4:]}")(name)
     assert run(name, *FLAGS, *more, "--save", "out.h5ad", "--quiet") == 0
