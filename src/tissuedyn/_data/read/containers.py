@@ -1,8 +1,10 @@
 """Find the table of cells in whatever the user passed."""
 
 from copy import deepcopy
+from os import PathLike
 from typing import TYPE_CHECKING, TypeAlias
 
+import pandas as pd
 from anndata import AnnData
 
 from tissuedyn._data.checks import MAX_CELLS, refuse_given, require_known, within_limit
@@ -21,6 +23,11 @@ def table(data: Data, table_key: str | None = None) -> AnnData:
     if isinstance(data, AnnData):
         refuse_given("an AnnData is a single table", "pass the SpatialData", table_key=table_key is not None)
     else:
+        if isinstance(data, pd.DataFrame | str | PathLike):
+            raise TypeError(
+                f"Expected an AnnData or a SpatialData, not {type(data).__name__}. Read a DataFrame or a table's file "
+                "with adata = td.read_table(...), and an .h5ad file with anndata.read_h5ad."
+            )
         if not hasattr(data, "tables"):
             raise TypeError(f"Expected an AnnData or a SpatialData, not {type(data).__name__}.")
         if not data.tables:

@@ -7,16 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_UNSAFE = re.compile(
-    r"""
-    [/\\\x00-\x1f]       # a path's separator, or a control character
-    | %(?=[0-9A-F]{2})   # what would be taken for an escape
-    | ^_(?=_|index$)     # anndata's own names
-    | ^\.                # zarr's own files
-    | ^z(?=arr\.json$)
-    """,
-    re.VERBOSE,
-)
+from tissuedyn._data.read.headers import percent_encoded
+
 # The columns that stand beside the types in a table of fixed points.
 _RESERVED = {"stability", "eigenvalue", "eigenvalue_imag", "supported", "reason", "setting", "value"}
 
@@ -25,7 +17,7 @@ def escape(label: str) -> str:
     """Make a label safe as a column name by percent-encoding; nearly all stay as they are."""
     if label in _RESERVED or not label:
         return f"%{ord(label[0]):02X}{label[1:]}" if label else "%00"
-    return _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", label)
+    return percent_encoded(label)
 
 
 def unescape(name: str) -> str:
