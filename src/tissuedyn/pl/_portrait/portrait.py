@@ -59,7 +59,9 @@ def draw(
     entries += mark_points(ax, shown, as_xy(plane.locate(shown)), as_xy(_bounds(plane, shown)))
 
     if bands and plane.has_data and plane.trusted.any():
-        entries += uncertainty.bands(ax, plane)
+        band_entries, band_remarks = uncertainty.bands(ax, plane)
+        entries += band_entries
+        remarks = band_remarks + remarks
     if source.resamples is not None and plane.trusted.any():
         uncertainty.write_shares(ax, plane, shown[shown["supported"]])
         interval_remarks, interval_alerts = bootstrap_notes(source)

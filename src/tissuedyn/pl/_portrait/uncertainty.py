@@ -1,10 +1,14 @@
 """The bands on a portrait's nullclines, and the share of a bootstrap's resamples that have each fixed point."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from contourpy import contour_generator
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path
 
 from tissuedyn._core.inference.resampling import find_again
 from tissuedyn._core.model.dynamics import Dynamics
@@ -15,6 +19,8 @@ from tissuedyn.pl._portrait.plane import Plane
 from tissuedyn.pl._portrait.points import as_xy
 
 _MAX_RESAMPLES = 400  # behind a band; more take time and hardly move it
+_WIDE = 0.2  # share of the view from which a shaded band would read as a background, and hide what lies under it
+_HATCHES = ("//", "\\\\")
 
 
 def resampled_shares(source: Source, dynamics: Dynamics, points: pd.DataFrame) -> np.ndarray:
@@ -45,8 +51,8 @@ def write_shares(ax: Axes, plane: Plane, points: pd.DataFrame) -> None:
         )  # fmt: skip
 
 
-def bands(ax: Axes, plane: Plane) -> list[Artist]:
-    """Draw a band on the nullcline or growth curve of each type that is trusted, and return the entries.
+def bands(ax: Axes, plane: Plane) -> tuple[list[Artist], list[str]]:
+    """Draw a band on the nullcline or growth curve of each type that is trusted, and return entries and remarks.
 
     It comes from the bootstrap if there is one, and else from the fit's plausible models. A nullcline's ends with
     the type's cells.
@@ -61,22 +67,29 @@ def bands(ax: Axes, plane: Plane) -> list[Artist]:
         (draws.min(axis=0), draws.max(axis=0)) if resamples is None else resamples.interval(draws, plane.growth(grid))
     )
     entries: list[Artist] = []
+    remarks = []
     for axis in np.flatnonzero(plane.trusted).tolist():
         name = plane.names[axis]
         color = plane.source.colors[name]
         if one_type:
             ax.fill_between(grid[:, 0], 100 * lower[:, 0], 100 * upper[:, 0], color=color, alpha=0.18, linewidth=0)
-        else:
-            # Between -1 and 1 where the interval of growth holds zero, and smooth even where the band is thin.
-            from_zero = ((upper + lower) / (upper - lower + 1e-300))[..., axis]
-            from_zero = np.ma.masked_where(~plane.covered(grid, axis), from_zero)  # else it floods the portrait
-            ax.contourf(grid[..., 0], grid[..., 1], from_zero, [-1, 1], colors=[color], alpha=0.16, zorder=1.5)
-        entries.append(
-            Patch(
-                color=color,
-                alpha=0.2,
-                linewidth=0,
-                label="Its interval" if one_type else f"{name} nullcline's interval",
-            )
-        )
-    return entries
+            entries.append(Patch(color=color, alpha=0.2, linewidth=0, label="Its interval"))
+            continue
+        # Between -1 and 1 where the interval of growth holds zero, and smooth even where the band is thin.
+        from_zero = ((upper + lower) / (upper - lower + 1e-300))[..., axis]
+        has_cells = plane.covered(grid, axis)
+        in_band = has_cells & (np.abs(from_zero) <= 1)
+        look: dict[str, Any] = {"facecolor": (color, 0.16), "linewidth": 0}
+        if in_band.mean() > _WIDE:
+            look = {"facecolor": "none", "edgecolor": (color, 0.35), "linewidth": 1.2, "hatch": _HATCHES[axis]}
+            share = in_band.sum() / has_cells.sum()
+            remarks.append(f"Hatched: {name} may either grow or shrink in {share:.0%} of the area with its cells.")
+        outline = _outline(grid, np.ma.masked_where(~has_cells, from_zero))
+        entries.append(ax.add_patch(PathPatch(outline, zorder=1.5, label=f"{name} nullcline's interval", **look)))
+    return entries, remarks
+
+
+def _outline(grid: np.ndarray, values: np.ndarray) -> Path:
+    """Trace where values on a grid lie between -1 and 1."""
+    pieces: Any = contour_generator(grid[..., 0], grid[..., 1], values, fill_type="OuterCode").filled(-1, 1)
+    return Path.make_compound_path(*map(Path, *pieces))
