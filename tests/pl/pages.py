@@ -19,10 +19,8 @@ def drawn_texts(figure, draw=None):
             boxes[text] = Text.get_window_extent(text, renderer).transformed(figure.transFigure.inverted())
 
     with patch.object(Text, "draw", record):
-        figure.draw_without_rendering()  # laying out can draw too, at places that do not last
-        boxes.clear()
         (draw or figure.draw_without_rendering)()
-    return boxes
+    return {text: box for text, box in boxes.items() if text.get_visible()}  # laying out 3D axes draws them too
 
 
 def cell(row, column, shape):

@@ -10,17 +10,41 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
+from pl.pages import MM, cell, faults
 from pl.plots import COLORS, GROUPS, A, B, analysed, artist, assert_nothing_is_cut_off, prepared
 
 import tissuedyn as td
+
+OWN = "#fe01dc"
+# These use a palette only for one type, or in another kind of plot.
+NO_COLOURS_BY_DEFAULT = (td.pl.division_map, td.pl.interactions, td.pl.perturb)
+
+
+def assert_fits_55_mm_in_own_colours(plot, data, n_panels):
+    figure, (axes,) = plt.subplots(1, n_panels, figsize=(55 * MM * n_panels, 55 * MM), squeeze=False)
+    has_palette = "palette" in inspect.signature(plot).parameters
+    plot(data, ax=axes if n_panels > 1 else axes[0], **{"palette": [OWN] * 3} if has_palette else {})
+    assert not faults(figure, {ax: cell(0, i, (1, n_panels)) for i, ax in enumerate(axes)})
+    if has_palette and plot not in NO_COLOURS_BY_DEFAULT:
+        drawn = [line.get_color() for ax in axes for line in ax.lines]
+        drawn += [patch.get_facecolor() for ax in axes for patch in ax.patches]
+        drawn += [color for ax in axes for dots in ax.collections for color in dots.get_facecolor()]
+        assert OWN in map(to_hex, drawn)
+
+
+def test_trajectories_fit_55_mm(forecast):
+    assert_fits_55_mm_in_own_colours(td.pl.trajectories, forecast, 1)
 
 
 @pytest.mark.parametrize("name", sorted(set(td.pl.__all__) - {"animate", "trajectories"}))
 def test_labels_show_as_typed_and_whole_and_nothing_changes(name):
     adata = analysed()
     before, settings = pickle.dumps((adata.uns["osdr"], list(adata.uns), list(adata.obs))), dict(mpl.rcParams)
-    figure = np.ravel(getattr(td.pl, name)(adata))[0].figure
+    plot = getattr(td.pl, name)
+    axes = np.ravel(plot(adata))
+    figure = axes[0].figure
     assert_nothing_is_cut_off(figure)
+    assert_fits_55_mm_in_own_colours(plot, adata, len(axes))
     shown = [text for text in figure.findobj(Text) if text.get_visible()]
     assert not any(text.get_parse_math() for text in shown if "$" in text.get_text())
     assert name in ("outliers", "quality") or any(

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
-from matplotlib.contour import ContourSet
 from pl.plots import ACTIVE, COLORS, A, B, C, analysed, artist, legend, logs, noise, notes, set_tests
 from scipy.spatial.distance import cdist
 
 import tissuedyn as td
+from tissuedyn._data.results.resamples import Resamples
 
 
 def vertices(ax, label):
@@ -150,10 +150,34 @@ def test_a_bootstrap_adds_bands_intervals_and_frequencies():
     drawn = np.array(artist(ax, "_y_intervals").get_segments())[..., 1]
     np.testing.assert_allclose(drawn, logs(points.loc[points["supported"], [f"{B}_lower", f"{B}_upper"]]))
     assert [text.get_text() for text in ax.texts[: len(stored)]] == [f"{share:.0%}" for share in stored["frequency"]]
-    band = next(c for c in ax.collections if isinstance(c, ContourSet)).get_paths()[0]
+    band = artist(ax, f"{A} nullcline's interval").get_path()
     assert band.contains_points(vertices(ax, f"{A} nullcline")).mean() > 0.8
     assert not band.contains_point((2.5, 5))
     assert "95% intervals from 12 resamples of patients" in notes(ax)
+
+
+def test_a_wide_band_is_hatched_and_a_narrow_one_shaded(monkeypatch):
+    def band():
+        ax = td.pl.phase_portrait(analysed(), ax=plt.subplots()[1])
+        return artist(ax, f"{A} nullcline's interval"), notes(ax)
+
+    narrow, remarks = band()
+    assert narrow.get_facecolor()[3] > 0
+    assert "Hatched" not in remarks
+    monkeypatch.setattr(Resamples, "interval", lambda _, draws, estimate: np.array([estimate - 1, estimate + 1]))
+    wide, remarks = band()
+    assert wide.get_facecolor()[3] == 0
+    assert wide.get_hatch()
+    assert wide.get_path().contains_point(logs([12, 30]))
+    assert f"{A} may either grow or shrink in 100% of the area" in remarks
+
+
+@pytest.mark.parametrize("share", [0.006, 0.2])
+def test_a_constant_share_is_not_painted_in_full_colour(monkeypatch, share):
+    monkeypatch.setattr(td.Model, "state_shares", lambda _, counts: np.tile([share, share], (len(counts), 1)))
+    ax = td.pl.phase_portrait(analysed(), color=ACTIVE, ax=plt.subplots()[1])
+    assert ax.images[0].norm(ax.images[0].get_array()).max() == pytest.approx(share)
+    assert f"is {100 * share:g}% throughout" in notes(ax)
 
 
 def test_a_fitted_estimator_can_be_drawn(fitted):

@@ -10,6 +10,7 @@ from tissuedyn._data.results import simulated
 from tissuedyn.pl._common import cells, figure
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.scenes import Scene, is_simulation, simulated_scenes
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def animate(
     color: str = "cell_type",
     hours_per_step: float | None = None,
     fps: float = 5,
+    palette: Palette = None,
     table_key: str | None = None,
     ax: Axes | None = None,
 ) -> "FuncAnimation":
@@ -38,11 +40,11 @@ def animate(
         The image, by default the first.
     replicate
         The replicate.
-    color
-        ``"cell_type"``, ``"state"``, or a column of labels in ``obs``.
+    {cell_colors}
     {hours}
     fps
         Frames per second.
+    {palette}
     {table_key}
     {ax}
 
@@ -64,7 +66,7 @@ def animate(
         raise ValueError("These cells are a snapshot, without times. Run sim.tissue first, and pass its result.")
     frames = simulated.Frames.read(adata, "data")
     images = None if image is None else [image]
-    scenes, coloring = simulated_scenes(frames, images, frames.times, replicate, color)
+    scenes, coloring = simulated_scenes(frames, images, frames.times, replicate, color, palette)
     with figure.panel(ax, cells.SIZE_ALONE) as ax:
         dots = cells.prepare(ax, scenes)
 

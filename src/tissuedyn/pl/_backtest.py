@@ -15,6 +15,7 @@ from tissuedyn.pl._common import figure, style, text
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.source import Source
 
 _MAX_SERIES = 3  # that one panel can show over time
@@ -27,6 +28,7 @@ def backtest(
     data: Data,
     cell_types: str | Sequence[str] | None = None,
     *,
+    palette: Palette = None,
     key: str = "osdr",
     table_key: str | None = None,
     ax: figure.Panels = None,
@@ -41,6 +43,7 @@ def backtest(
     {analysed}
     cell_types
         The types to show, by default all.
+    {palette}
     {key}
     {table_key}
     {axes}
@@ -56,6 +59,7 @@ def backtest(
     'Observed change (doublings)'
     """
     source, result = Source.with_analysis(data, "backtest", key, table_key)
+    source = source.colored(palette)
     types, table = source.model.cell_types, result["forecasts"]
     names = checks.known_names(types if cell_types is None else cell_types, types, "modelled types")
     n_times = table.groupby("patient", observed=True)["time"].nunique()

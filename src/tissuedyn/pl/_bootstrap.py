@@ -10,6 +10,7 @@ from tissuedyn.pl._common import figure, forecasts
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.notes import bootstrap_notes, held_remarks, notes
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.source import Source
 
 
@@ -19,6 +20,7 @@ def bootstrap(
     cell_types: str | Sequence[str] | None = None,
     *,
     hours_per_step: float | None = None,
+    palette: Palette = None,
     key: str = "osdr",
     table_key: str | None = None,
     ax: Axes | None = None,
@@ -35,6 +37,7 @@ def bootstrap(
     cell_types
         Types, or states named ``"<type>: <state>"``; by default all types.
     {hours}
+    {palette}
     {key}
     {table_key}
     {ax}
@@ -50,6 +53,7 @@ def bootstrap(
     25.0
     """
     source, result = Source.with_analysis(data, "bootstrap", key, table_key)
+    source = source.colored(palette)
     model = source.model
     wanted = model.cell_types if cell_types is None else cell_types
     names = checks.known_names(wanted, [*model.cell_types, *model.states], "types and states")

@@ -17,6 +17,7 @@ from tissuedyn.pl._common import figure, style, text
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import REVERSED_RATES, error_bar_remark, notes
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.source import Source
 
 
@@ -26,6 +27,7 @@ def calibration(
     cell_types: str | Sequence[str] | None = None,
     *,
     rate: Literal["division", "death", "state"] = "division",
+    palette: Palette = None,
     key: str = "osdr",
     table_key: str | None = None,
     ax: figure.Panels = None,
@@ -40,6 +42,7 @@ def calibration(
     {populations}
     rate
         Division, death from a marker, or the states' shares.
+    {palette}
     {key}
     {table_key}
     {axes}
@@ -55,6 +58,7 @@ def calibration(
     """
     checks.require_option(rate, ("division", "death", "state"), "rate")
     source, fit = Source.fitted(data, key, table_key)
+    source = source.colored(palette)
     fit.require_rate(rate)
     table = source.optional("calibration")
     if table is None:

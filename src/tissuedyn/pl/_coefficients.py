@@ -18,11 +18,12 @@ from tissuedyn.pl._common import charts, figure, style, text
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import colorbar, legend
 from tissuedyn.pl._common.notes import bootstrap_notes, notes
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.source import Source
 
 _MAX_INTERVALS = 30  # more would not fit a page, and give way to a matrix
 _MAX_TERMS = 40  # columns that fit a page
-_NOISE_SCALE = 0.1  # log-odds; the shortest colour scale where nothing shows an effect, so that noise stays pale
+_NOISE_SCALE = 0.1  # log-odds; the shortest colour scale, so that noise and slight effects stay pale
 
 
 class _Regression(NamedTuple):
@@ -43,6 +44,7 @@ def coefficients(
     *,
     rate: Literal["division", "death", "state"] = "division",
     terms: bool = False,
+    palette: Palette = None,
     key: str = "osdr",
     table_key: str | None = None,
     ax: Axes | None = None,
@@ -67,6 +69,7 @@ def coefficients(
         The regression: division, death from a marker, or each state's odds against its type's commonest.
     terms
         Whether to show the raw coefficients: all but the intercept, up to the 40 largest.
+    {palette}
     {key}
     {table_key}
     {ax}
@@ -81,7 +84,7 @@ def coefficients(
     ['Fibroblast', 'Macrophage']
     """
     checks.require_option(rate, RATE_KINDS, "rate")
-    source = Source.read(data, key, table_key)
+    source = Source.read(data, key, table_key).colored(palette)
     layout = source.layout
     basis = _basis_to_show(source.model, rate, terms)
     references = effects.references(source.model, rate)
@@ -117,7 +120,7 @@ def coefficients(
             _draw_intervals(ax, source, rows, columns)
             style.label(ax, quantity.replace("\n", " "), title=f"{column_kind} → responding cell")
         else:
-            colorbar(ax, _draw_matrix(ax, rows, columns), quantity)
+            colorbar(ax, _draw_matrix(ax, rows, columns, terms), quantity)
             style.label(ax, column_kind, "Responding cell")
         # Each row shows its own test, which is finer than the alerts about whole types.
         notes(ax, remarks, alerts, source.caveats([], uses_death=False))
@@ -173,7 +176,7 @@ def _largest_terms(
     return rows, [names[i] for i in kept], remarks
 
 
-def _draw_matrix(ax: Axes, rows: list[_Regression], columns: list[str]) -> AxesImage:
+def _draw_matrix(ax: Axes, rows: list[_Regression], columns: list[str], terms: bool) -> AxesImage:
     """Draw the estimates as a matrix, with a star on those whose interval excludes zero."""
     values = np.array([row.values for row in rows])
     doubtful = np.array([row.doubtful for row in rows])
@@ -185,7 +188,8 @@ def _draw_matrix(ax: Axes, rows: list[_Regression], columns: list[str]) -> AxesI
     if len(columns) > charts.MAX_WRITTEN:
         y, x = np.nonzero(starred)
         ax.scatter(x, y, marker="*", s=24, color=style.INK, edgecolor="white", linewidth=0.3)
-    norm = charts.symmetric_scale(values, _NOISE_SCALE) if doubtful.all() else charts.symmetric_scale(values)
+    has_own_scale = terms and not doubtful.all()  # a term in counts can be tiny, and matter
+    norm = charts.symmetric_scale(values) if has_own_scale else charts.symmetric_scale(values, _NOISE_SCALE)
     names = [row.label for row in rows]
     return charts.matrix(ax, values, names, columns, doubtful, labels, cmap=style.DIVERGING, norm=norm)
 

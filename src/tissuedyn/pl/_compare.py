@@ -11,6 +11,7 @@ from tissuedyn._data.checks import refuse_given
 from tissuedyn._data.read.containers import Data
 from tissuedyn.pl._common import figure
 from tissuedyn.pl._common.docs import plot_docs
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.strata import Stratum, read_strata
 from tissuedyn.pl._groups import outcomes, rules
 from tissuedyn.pl._portrait import comparison
@@ -36,6 +37,7 @@ def compare(
     y: str | None = None,
     hold: Mapping[str, float] | None = None,
     hours_per_step: float | Literal["auto"] | None = "auto",
+    palette: Palette = None,
     key: str = "osdr",
     table_key: str | None = None,
     ax: figure.Panels = None,
@@ -75,6 +77,7 @@ def compare(
     hours_per_step
         How long the division marker stays on, for time in days, or None for steps. By default it is the papers' six
         hours, and None for a fit with times of its own.
+    {palette}
     {key}
     {table_key}
     {axes}
@@ -103,7 +106,7 @@ def compare(
         refuse_given(
             "no portraits are drawn", "add 'portraits' to kind", x=x is not None, y=y is not None, hold=hold is not None
         )
-    strata = read_strata(data, "compare", key, table_key)
+    strata = read_strata(data, "compare", key, table_key, palette)
     usual_hours = _DEFAULT_HOURS if strata[0].source.model.time_per_step is None else None
     hours = usual_hours if hours_per_step == "auto" else hours_per_step
     names = _chosen(strata[0], cell_types)

@@ -13,6 +13,7 @@ from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import colorbar
 from tissuedyn.pl._common.notes import held_remarks, notes
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import layers
 from tissuedyn.pl._portrait.plane import Plane
@@ -27,6 +28,7 @@ def division_map(
     x: str | None = None,
     y: str | None = None,
     *,
+    palette: Palette = None,
     key: str = "osdr",
     table_key: str | None = None,
     ax: figure.Panels = None,
@@ -42,6 +44,7 @@ def division_map(
     {fitted}
     x, y
         The types on the axes, by default those of the stored map, or else the model's first two.
+    {palette}
     {key}
     {table_key}
     {axes}
@@ -56,6 +59,7 @@ def division_map(
     ['Fibroblast', 'Macrophage']
     """
     source, fit = Source.fitted(data, key, table_key)
+    source = source.colored(palette)
     result = _read_or_compute(source, fit, x, y)
     names = list(result["cell_types"])
     grid = np.asarray(result["grid"])

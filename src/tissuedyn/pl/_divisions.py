@@ -15,6 +15,7 @@ from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.palette import Palette, with_palette
 
 _N_BINS = 90
 _FAINT = 0.1  # quantile of the values that are not zero
@@ -27,6 +28,7 @@ _MAX_FINE_RANGE = 300  # highest intensity over the linear width, up to which tw
 def divisions(
     data: Data,
     *,
+    palette: Palette = None,
     key: str = "dividing",
     cell_type: str | None = None,
     table_key: str | None = None,
@@ -43,6 +45,7 @@ def divisions(
     data
         An AnnData or a SpatialData on which :func:`tissuedyn.tl.call_divisions` or
         :func:`tissuedyn.tl.call_states` has run.
+    {palette}
     key
         The labels, or the states.
     cell_type
@@ -72,7 +75,7 @@ def divisions(
     positive = called.positive[measured]
     linear_width = _linear_width(values, call.noise)
     edges = _bin_edges([values.min(), values.max(), call.noise, *cutoffs[np.isfinite(cutoffs)]], linear_width)
-    colors = palettes.colors(adata, call.cluster_key)
+    colors = with_palette(palettes.colors(adata, call.cluster_key), palette, types.names)
     separator = "\n" if len(names) <= _MAX_TALL_ROWS else ", "
     height = max(1.8, min(0.6 * len(names), 3 + 0.2 * len(names)))
 

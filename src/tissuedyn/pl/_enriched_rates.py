@@ -10,18 +10,20 @@ from tissuedyn.pl._common import charts, figure, style, text
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.strata import Stratum, read_strata
 
 
 @plot_docs
 def enriched_rates(
-    data: Data, *, key: str = "osdr", table_key: str | None = None, ax: figure.Panels = None
+    data: Data, *, palette: Palette = None, key: str = "osdr", table_key: str | None = None, ax: figure.Panels = None
 ) -> np.ndarray:
     """Draw each group's division in the neighbourhoods richest in a type, and in all: a panel per stratum.
 
     Parameters
     ----------
     {analysed}
+    {palette}
     {key}
     {table_key}
     {axes}
@@ -36,7 +38,7 @@ def enriched_rates(
     >>> td.pl.enriched_rates(adata)[0].get_xlabel()
     'Dividing Fibroblast (%)'
     """
-    strata = read_strata(data, "enriched_rates", key, table_key)
+    strata = read_strata(data, "enriched_rates", key, table_key, palette)
     with figure.panels(ax, len(strata), (3.2, 1.3 + 0.3 * len(strata[0].groups)), n_columns=1) as axes:
         for panel, stratum in zip(axes, strata, strict=True):
             _draw_rates(panel, stratum)

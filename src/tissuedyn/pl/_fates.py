@@ -15,6 +15,7 @@ from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.notes import held_remarks, notes
+from tissuedyn.pl._common.palette import Palette, checked
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import attractors
 from tissuedyn.pl._portrait.plane import density_axes
@@ -27,6 +28,7 @@ def fates(
     x: str | None = None,
     y: str | None = None,
     *,
+    palette: Palette = None,
     key: str = "osdr",
     table_key: str | None = None,
     ax: Axes | None = None,
@@ -41,6 +43,8 @@ def fates(
     {analysed}
     x, y
         The types on the axes, by default the first two.
+    palette
+        Colours for the supported fixed points: a mapping from their names in the table, a list, or a colormap's name.
     {key}
     {table_key}
     {ax}
@@ -66,7 +70,8 @@ def fates(
     top = np.nanmax([*starts, *log_columns(reached, names), *bounds[1, reached["supported"]]], axis=0) + 0.5
     if len(names) == 1:  # the images are spread out by rank
         starts = np.column_stack((starts, starts[:, 0].argsort().argsort() + 1))
-    point_colors = attractors.colors(points)
+    point_names = attractors.names(points, types)
+    point_colors = attractors.colors(points, point_names, checked(palette, point_names))
     colors = [point_colors[i] if i >= 0 else attractors.UNSETTLED_COLOR for i in fate]
     with figure.panel(ax, figure.SQUARE) as ax:
         _draw_ties(ax, starts[fate >= 0], log_columns(points, names)[fate[fate >= 0]])

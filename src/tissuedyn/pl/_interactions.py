@@ -13,6 +13,7 @@ from tissuedyn._model.death_caveats import NEEDS_NO_DEATH
 from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.palette import Palette, checked, counted_types
 from tissuedyn.pl._common.source import population_colors
 from tissuedyn.pl._pairs import circuit, heatmap, radii, wording
 
@@ -22,6 +23,7 @@ def interactions(
     data: Data,
     kind: Literal["heatmap", "circuit", "radii"] = "heatmap",
     *,
+    palette: Palette = None,
     key: str = "interactions",
     table_key: str | None = None,
     ax: Axes | None = None,
@@ -34,6 +36,7 @@ def interactions(
     kind
         A ``"heatmap"`` of all pairs, a ``"circuit"`` of those with a q-value below 0.05, or their effects at each of
         the ``"radii"`` that were compared.
+    {palette}
     key
         The result of :func:`tissuedyn.tl.interactions`.
     {table_key}
@@ -52,6 +55,8 @@ def interactions(
     checks.require_option(kind, ("heatmap", "circuit", "radii"), "kind")
     adata = table(data, table_key)
     result = Interactions.read(adata, key)
+    palette_names = [*result.layout.types, *result.layout.state_names, *radii.names(result.entry["pairs"])]
+    palette = checked(palette, palette_names)
     pairs = result.entry["pairs"]
     if kind == "radii" and len(result.params["radii"]) == 1:
         raise ValueError("No radii were compared. Run tl.interactions with some, such as radii=[20, 40, 80, 160].")
@@ -60,9 +65,9 @@ def interactions(
         if kind == "heatmap":
             remarks = heatmap.draw(ax, pairs)
         elif kind == "circuit":
-            remarks = circuit.draw(ax, pairs, _colors(adata, result))
+            remarks = circuit.draw(ax, pairs, _colors(adata, result, palette))
         else:
-            remarks = radii.draw(ax, pairs, result.entry["radii"])
+            remarks = radii.draw(ax, pairs, result.entry["radii"], palette)
         title = f"Effects on division: {pairs['significant'].sum():,} of {pairs['pvalue'].count():,} tested pairs pass"
         style.label(ax, title=title)
         if n_untested := pairs["pvalue"].isna().sum():
@@ -76,5 +81,6 @@ def interactions(
     return ax
 
 
-def _colors(adata: AnnData, result: Interactions) -> dict[str, str]:
-    return population_colors(result.layout, palettes.counted_colors(adata, result.params["neighborhood_key"]))
+def _colors(adata: AnnData, result: Interactions, palette: Palette) -> dict[str, str]:
+    key = result.params["neighborhood_key"]
+    return population_colors(result.layout, palettes.counted_colors(adata, key), palette, counted_types(adata, key))

@@ -7,12 +7,12 @@ import numpy as np
 from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data
 from tissuedyn._data.results import leaving
-from tissuedyn._data.results.fixed_points import point_names, read_points
 from tissuedyn._data.store.names import escape
 from tissuedyn.pl._common import figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.palette import Palette, checked
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait import attractors
 from tissuedyn.pl._portrait.plane import density_axes
@@ -26,6 +26,7 @@ def patient_table(
     data: Data,
     cell_types: str | Sequence[str] | None = None,
     *,
+    palette: Palette = None,
     key: str = "osdr",
     table_key: str | None = None,
     ax: figure.Panels = None,
@@ -40,6 +41,8 @@ def patient_table(
     {analysed}
     cell_types
         The types to show, by default all.
+    palette
+        Colours for the supported fixed points: a mapping from their names in the table, a list, or a colormap's name.
     {key}
     {table_key}
     {axes}
@@ -57,7 +60,7 @@ def patient_table(
     source, patients = Source.with_analysis(data, "patient_table", key, table_key)
     types = source.model.cell_types
     names = checks.known_names(types if cell_types is None else cell_types, types, "modelled types")
-    color_of = _attractor_colors(source)
+    color_of = _attractor_colors(source, palette)
     colors = [color_of.get(attractor, attractors.UNSETTLED_COLOR) for attractor in patients["attractor"]]
     is_split = "patient" in patients and not patients["patient"].is_unique
     rows = "samples" if is_split else "patients"
@@ -81,9 +84,8 @@ def patient_table(
     return axes
 
 
-def _attractor_colors(source: Source) -> dict[str, str]:
+def _attractor_colors(source: Source, palette: Palette) -> dict[str, str]:
     """Map each fixed point's name to the colour that it has in other plots."""
-    types = source.model.cell_types
     points = source.fixed_points()
-    names = point_names(types, read_points(points, types).counts)
-    return dict(zip(names, attractors.colors(points), strict=True))
+    names = attractors.names(points, source.model.cell_types)
+    return dict(zip(names, attractors.colors(points, names, checked(palette, names)), strict=True))

@@ -15,6 +15,7 @@ from tissuedyn.pl._common import charts, figure, forecasts, style, text
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import held_remarks, notes
+from tissuedyn.pl._common.palette import Palette, with_palette
 from tissuedyn.pl._common.source import Source
 
 _MOST_SHOWN = {"effects": 15, "forecast": 6}  # changes, by default
@@ -33,6 +34,7 @@ def perturb(
     *,
     changes: str | Sequence[str] | None = None,
     hours_per_step: float | None = None,
+    palette: Palette = None,
     key: str = "osdr",
     table_key: str | None = None,
     ax: figure.Panels = None,
@@ -51,6 +53,8 @@ def perturb(
     changes
         The changes to show. By default they are the 15 with the largest effects, or for forecasts six.
     {hours}
+    palette
+        Colours for the forecasts of ``"Control"`` and ``"Treated"``: a mapping, a list of two, or a colormap's name.
     {key}
     {table_key}
     {axes}
@@ -74,6 +78,7 @@ def perturb(
         shown = effects.loc[checks.known_names(changes, effects.index.tolist(), "changes")]
     if shown.empty:
         raise ValueError("changes is empty. Name at least one, or leave it out.")
+    colors = with_palette({look["label"]: look["color"] for look in _LOOKS.values()}, palette)
     remarks = held_remarks(source.model.held)
     if len(shown) < len(effects):
         remarks.append(f"{len(shown)} of {len(effects):,} changes.")
@@ -87,7 +92,7 @@ def perturb(
     with figure.panels(ax, len(shown), (3.3, 2.8)) as axes:
         for panel, (name, effect) in zip(axes, shown.iterrows(), strict=True):
             is_first = panel is axes[0]
-            alerts = _draw_forecast(panel, result, str(name), effect, hours_per_step)
+            alerts = _draw_forecast(panel, result, str(name), effect, hours_per_step, colors)
             own = [forecasts.MEAN_REMARK, "Bands: 95% intervals.", *remarks] if is_first else []
             notes(panel, own, alerts, source.caveats() if is_first else [])
     return axes
@@ -117,7 +122,12 @@ def _leaving_alerts(effects: pd.DataFrame) -> list[str]:
 
 
 def _draw_forecast(
-    ax: Axes, result: Mapping[str, Any], change: str, effect: pd.Series, hours_per_step: float | None
+    ax: Axes,
+    result: Mapping[str, Any],
+    change: str,
+    effect: pd.Series,
+    hours_per_step: float | None,
+    colors: dict[str, str],
 ) -> list[str]:
     """Draw both arms of one change, and return the alerts."""
     entries, by_arm, ends = [], {}, {}
@@ -125,7 +135,7 @@ def _draw_forecast(
         forecast, branches = (
             forecasts.rows_of(result[name], change=change, arm=arm) for name in ("forecast", "branches")
         )
-        entries += forecasts.draw(ax, forecast, branches, hours_per_step, **look)
+        entries += forecasts.draw(ax, forecast, branches, hours_per_step, **look | {"color": colors[look["label"]]})
         by_arm[look["label"]], ends[look["label"]] = forecast, forecasts.ends_of(branches)
     spans = forecasts.rows_of(result["interventions"], change=change)
     entries += forecasts.mark_interventions(ax, zip(spans["start"], spans["stop"], strict=True), hours_per_step)

@@ -18,8 +18,9 @@ from tissuedyn._model.wording import Caveat
 from tissuedyn.pl._common import figure
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.source import Source
-from tissuedyn.pl._portrait import overlays, portrait
+from tissuedyn.pl._portrait import attractors, overlays, portrait
 from tissuedyn.pl._portrait.plane import Plane
 
 
@@ -34,6 +35,7 @@ def phase_portrait(
     paths: AnnData | None = None,
     cells: AnnData | None = None,
     limits: float | Sequence[float] | None = None,
+    palette: Palette = None,
     key: str = "osdr",
     table_key: str | None = None,
     ax: Axes | None = None,
@@ -43,7 +45,8 @@ def phase_portrait(
     Only what is dark, solid or round is a finding. The flow is pale outside the data. A nullcline is dotted
     there, where the density correction makes it, and everywhere if its type shows no neighbourhood effect across
     patients or is not at rest. Unsupported fixed points are small grey diamonds. A supported one is a dot if its
-    interval is at most a doubling wide, and else a region. Nullclines have bands. After
+    interval is at most a doubling wide, and else a region. Nullclines have bands, which are
+    outlined and hatched instead of shaded where they are wide. After
     :func:`tissuedyn.tl.bootstrap` those come from its resamples, and points have the share of them that has them.
 
     With more than two types the plot is a section, and its fixed points are those of the section. With one, it
@@ -64,6 +67,7 @@ def phase_portrait(
         compositions. Subset it for an earlier time.
     limits
         The largest density to show, on both axes or on each. By default the data and all fixed points are in view.
+    {palette}
     {key}
     {table_key}
     {ax}
@@ -87,6 +91,7 @@ def phase_portrait(
     simulated = None if cells is None else overlays.SimulatedCells.read(cells, plane.names)
 
     plane, points = portrait.with_fixed_points(plane)
+    plane = replace(plane, source=plane.source.colored(palette, attractors.names(points, plane.model.cell_types)))
     if forecast is not None:
         plane = plane.reaching(log_counts(forecast.of(plane.names)))
     if simulated is not None:
@@ -109,7 +114,7 @@ def phase_portrait(
         if color == "basins":
             overlay_entries += overlays.basins(ax, plane, points)
         elif color is not None:
-            overlays.state_share(ax, plane, color)
+            remarks += overlays.state_share(ax, plane, color)
         if forecast is not None:
             overlay_entries += overlays.paths(ax, log_counts(forecast.of(plane.names)), forecast.in_data)
         if simulated is not None:

@@ -7,6 +7,7 @@ from tissuedyn._data.read.containers import Data
 from tissuedyn.pl._common import charts, figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.strata import Stratum, read_strata
 
 _PREDICTORS = {"dynamics": "Dynamics", "composition": "Composition alone", "division_share": "Dividing share alone"}
@@ -15,13 +16,14 @@ _CHANCE = 0.5  # the AUC of guessing
 
 @plot_docs
 def predict_group(
-    data: Data, *, key: str = "osdr", table_key: str | None = None, ax: figure.Panels = None
+    data: Data, *, palette: Palette = None, key: str = "osdr", table_key: str | None = None, ax: figure.Panels = None
 ) -> np.ndarray:
     """Draw the held-out AUC of the dynamics beside both baselines, and each patient's score.
 
     Parameters
     ----------
     {analysed}
+    {palette}
     {key}
     {table_key}
     {axes}
@@ -36,7 +38,7 @@ def predict_group(
     >>> td.pl.predict_group(adata)[0].get_xlabel()
     'AUC in held-out patients'
     """
-    strata = read_strata(data, "predict_group", key, table_key)
+    strata = read_strata(data, "predict_group", key, table_key, palette)
     with figure.panels(ax, 2 * len(strata), (3.0, 1.9), n_columns=2) as axes:
         for (left, right), stratum in zip(axes.reshape(-1, 2), strata, strict=True):
             _draw_aucs(left, stratum)

@@ -10,6 +10,7 @@ from tissuedyn.pl._common import charts, figure, style
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend
 from tissuedyn.pl._common.notes import error_bar_remark, notes
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.source import Source
 from tissuedyn.pl._portrait.plane import density_axes
 from tissuedyn.pl._portrait.points import log_columns, mark_points
@@ -25,7 +26,9 @@ _SETTINGS = {
 
 
 @plot_docs
-def sensitivity(data: Data, *, key: str = "osdr", table_key: str | None = None, ax: figure.Panels = None) -> np.ndarray:
+def sensitivity(
+    data: Data, *, palette: Palette = None, key: str = "osdr", table_key: str | None = None, ax: figure.Panels = None
+) -> np.ndarray:
     """Draw, for each changed setting, the fixed points' density of each type, and the held-out gain.
 
     Points are shown if they are stable or supported.
@@ -33,6 +36,7 @@ def sensitivity(data: Data, *, key: str = "osdr", table_key: str | None = None, 
     Parameters
     ----------
     {analysed}
+    {palette}
     {key}
     {table_key}
     {axes}
@@ -48,6 +52,7 @@ def sensitivity(data: Data, *, key: str = "osdr", table_key: str | None = None, 
     ['As fitted', 'Threshold 1']
     """
     source, result = Source.with_analysis(data, "sensitivity", key, table_key)
+    source = source.colored(palette)
     types = source.model.cell_types
     points = result["fixed_points"]
     points = points[points["supported"] | (points["stability"] == "stable")]

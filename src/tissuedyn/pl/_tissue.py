@@ -10,8 +10,10 @@ from tissuedyn._data.checks import refuse_given
 from tissuedyn._data.read.containers import Data, table
 from tissuedyn._data.results import simulated
 from tissuedyn.pl._common import cells, figure, thinning
+from tissuedyn.pl._common.coloring import ByNumber
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.palette import Palette
 from tissuedyn.pl._common.scenes import is_simulation, simulated_scenes, snapshot_scenes
 
 _DEFAULT_KEY = "neighborhood"
@@ -29,6 +31,7 @@ def tissue(
     replicate: int = 0,
     color: str = "cell_type",
     hours_per_step: float | None = None,
+    palette: Palette = None,
     key: str = _DEFAULT_KEY,
     table_key: str | None = None,
     ax: figure.Panels = None,
@@ -47,9 +50,9 @@ def tissue(
         Saved steps of a simulation, by default four from the first to the last.
     replicate
         The replicate of a simulation.
-    color
-        ``"cell_type"``, ``"state"``, or a column of labels in ``obs``, such as ``"dividing"``.
+    {cell_colors}
     {hours}
+    {palette}
     key
         The neighbourhoods of your own cells, which know the images, their unit and their outlines.
     {table_key}
@@ -71,7 +74,7 @@ def tissue(
     if is_simulation(adata):
         refuse_given("a simulation has its own outlines", "pass your own cells", key=key != _DEFAULT_KEY)
         frames = simulated.Frames.read(adata, "data")
-        scenes, coloring = simulated_scenes(frames, images, _choose_times(frames, times), replicate, color)
+        scenes, coloring = simulated_scenes(frames, images, _choose_times(frames, times), replicate, color, palette)
     else:
         refuse_given(
             "these cells are a snapshot",
@@ -80,7 +83,7 @@ def tissue(
             replicate=replicate != 0,
             hours_per_step=hours_per_step is not None,
         )
-        scenes, coloring = snapshot_scenes(adata, images, color, key)
+        scenes, coloring = snapshot_scenes(adata, images, color, key, palette)
     checks.within_limit(len(scenes), _MAX_PANELS, "panels", "Choose fewer images or times.")
     n_times = len({scene.time for scene in scenes})
     n_columns = n_times if 1 < n_times <= _MAX_TIMES_IN_ROW else _N_COLUMNS
@@ -92,6 +95,8 @@ def tissue(
         cells.add_legend(figure.top_right(axes), scenes, coloring, color)
         if is_simulation(adata):
             notes(axes[0], *simulated.caveats(adata))
+        elif isinstance(coloring, ByNumber):
+            notes(axes[0], caveats=coloring.caveats)
     return axes[0] if len(axes) == 1 else axes
 
 

@@ -16,6 +16,7 @@ from tissuedyn.pl._common import figure, forecasts, style, timelines
 from tissuedyn.pl._common.docs import plot_docs
 from tissuedyn.pl._common.legends import legend, legend_entry
 from tissuedyn.pl._common.notes import notes
+from tissuedyn.pl._common.palette import Palette, checked, recolor
 from tissuedyn.pl._portrait import overlays
 from tissuedyn.pl._portrait.plane import density_axes
 
@@ -32,6 +33,7 @@ def trajectories(
     control: AnnData | None = None,
     band: float | None = _DEFAULT_BAND,
     hours_per_step: float | None = None,
+    palette: Palette = None,
     table_key: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -58,6 +60,7 @@ def trajectories(
         replicates differ, not how sure the fit is. With None, or fewer than five
         trajectories, each is drawn.
     {hours}
+    {palette}
     {table_key}
     {ax}
 
@@ -77,6 +80,8 @@ def trajectories(
     checks.require_option(kind, ("time", "path"), "kind")
     adata = table(data, table_key)
     paths = Paths.read(adata, "data")
+    palette = checked(palette, paths.names)
+    paths = paths._replace(colors=recolor(paths.colors, palette))
     wanted = list(paths.colors) if cell_types is None else cell_types
     names = checks.known_names(wanted, paths.names, "types and states")
     if not names:
@@ -100,11 +105,11 @@ def trajectories(
     untreated = None if control is None else _read_control(control, paths, names)
     with figure.panel(ax) as ax:
         marks = _DOTS if is_marked else {}
-        entries, remarks, splits = timelines.draw(ax, paths, names, band, hours_per_step, marks, untreated)
+        entries, remarks, splits = timelines.draw(ax, paths, names, band, hours_per_step, marks, untreated, palette)
         if is_marked:
             entries.append(legend_entry("Treated", **_key(paths), **_DOTS | {"markevery": None}))
         if control is not None and untreated is not None:
-            *_, own_splits = timelines.draw(ax, untreated, names, band, hours_per_step, {}, paths)
+            *_, own_splits = timelines.draw(ax, untreated, names, band, hours_per_step, {}, paths, palette)
             entries.append(legend_entry("Control", **_key(untreated)))
             _, own_alerts = _caveats(control, untreated.of(names), hours_per_step)
             splits += [f"Control: {alert}" for alert in own_alerts + own_splits if alert not in alerts]

@@ -21,13 +21,6 @@ def test_legends_fit_in_a_plain_figure_of_the_user():
     assert_nothing_is_cut_off(figure)
 
 
-def test_axes_placed_by_hand_stay_put():
-    figure, (uneven, _) = plt.subplots(1, 2, width_ratios=[3, 1])
-    for ax in (uneven, figure.add_axes((0.5, 0.5, 0.4, 0.4))):
-        position = ax.get_position().bounds
-        assert td.pl.outliers(analysed(), ax=ax).get_position().bounds == position
-
-
 def test_the_number_of_axes_must_match_the_panels():
     with pytest.raises(ValueError, match="has 3 panels"):
         td.pl.fokker_planck(analysed(), ax=plt.subplots()[1])

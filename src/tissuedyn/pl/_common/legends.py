@@ -70,7 +70,7 @@ def colorbar(ax: Axes, image: ScalarMappable, label: str, **options: Any) -> Col
 
 def _bar_position(ax: Axes, inset: Axes, *_: Any) -> Bbox:
     """Put a colour bar beside the axes, as wide as its type asks for."""
-    em = float(inset.yaxis.label.get_size()) / 72
+    em = float(inset.yaxis.label.get_fontsize()) / 72
     box = Bbox.from_bounds(_BAR_GAP * em, 0, _BAR_WIDTH * em, 1)
     return box.transformed(_inches_right_of(ax) - ax.figure.transSubfigure)
 

@@ -11,6 +11,7 @@ from tissuedyn._data.read import columns
 from tissuedyn._data.results import simulated
 from tissuedyn._data.results.neighborhoods import Neighborhoods
 from tissuedyn.pl._common.coloring import Coloring, read_coloring
+from tissuedyn.pl._common.palette import Palette
 
 
 class Scene(NamedTuple):
@@ -30,7 +31,9 @@ def is_simulation(adata: AnnData) -> bool:
     return simulated.kind(adata) == "cells"
 
 
-def snapshot_scenes(adata: AnnData, images: Any, color: str, key: str) -> tuple[list[Scene], Coloring]:
+def snapshot_scenes(
+    adata: AnnData, images: Any, color: str, key: str, palette: Palette
+) -> tuple[list[Scene], Coloring]:
     """Give a scene for each of the user's images, by default for the first, and the cells' colours."""
     neighborhoods = Neighborhoods.read(adata, key)
     image = neighborhoods.image
@@ -39,11 +42,13 @@ def snapshot_scenes(adata: AnnData, images: Any, color: str, key: str) -> tuple[
     for i in _choose_images(images, neighborhoods.image_names, image):
         rows = np.flatnonzero(image == i)
         scenes.append(Scene(neighborhoods.image_names[i], None, rows, xy[rows], neighborhoods.outlines.take([i]).edges))
-    return scenes, read_coloring(adata, color, neighborhoods.params.cluster_key, neighborhoods.params.state_key)
+    params = neighborhoods.params
+    keys = {"cluster_key": params.cluster_key, "state_key": params.state_key}
+    return scenes, read_coloring(adata, color, rows_of(scenes), **keys, palette=palette)
 
 
 def simulated_scenes(
-    frames: simulated.Frames, images: Any, times: list[int], replicate: int, color: str
+    frames: simulated.Frames, images: Any, times: list[int], replicate: int, color: str, palette: Palette
 ) -> tuple[list[Scene], Coloring]:
     """Give a scene for each simulated image, by default the first, at each time, and the cells' colours."""
     adata = frames.adata
@@ -59,7 +64,14 @@ def simulated_scenes(
             rows = at_any_time[time[at_any_time] == step]
             scenes.append(Scene(frames.images[i], step, rows, xy[rows], frames.outlines.take([i]).edges))
     state_key = "state" if "state" in adata.obs.columns else None
-    return scenes, read_coloring(adata, color, "cell_type", state_key)
+    return scenes, read_coloring(
+        adata, color, rows_of(scenes), cluster_key="cell_type", state_key=state_key, palette=palette
+    )
+
+
+def rows_of(scenes: list[Scene]) -> np.ndarray:
+    """List the cells of all scenes."""
+    return np.concatenate([scene.rows for scene in scenes])
 
 
 def _choose_images(wanted: Any, names: list[str], image: np.ndarray) -> list[int]:

@@ -1,7 +1,7 @@
 """What a plot of a model draws on: the model, its colours and, for fitted data, the stored fit."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from tissuedyn._model.caveats import caveats_of
 from tissuedyn._model.model import Model, model_of
 from tissuedyn._model.wording import Caveat
 from tissuedyn.pl._common import style
+from tissuedyn.pl._common.palette import Palette, checked, counted_types, overridden, recolor
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Source:
 
     model: Model
     fit: StoredFit | None = None
+    palette: Palette = None
 
     @classmethod
     def read(cls, data: "Data | Model", key: str, table_key: str | None) -> "Source":
@@ -47,6 +49,11 @@ class Source:
         source, fit = cls.fitted(data, key, table_key)
         return source, fit.analysis(name)
 
+    def colored(self, palette: Palette, others: Iterable[str] = ()) -> "Source":
+        """Take the user's palette, which can name types, states and some `others`."""
+        names = [*parts.colors_of(self.model), *self.layout.types, *self.layout.state_names, *others]
+        return replace(self, palette=checked(palette, names))
+
     def optional(self, name: str) -> Any:
         """Read an analysis of the fit, or None if it has not run."""
         return self.fit.analysis(name) if self.fit is not None and name in self.fit.entry else None
@@ -59,7 +66,8 @@ class Source:
     @cached_property
     def colors(self) -> dict[str, str]:
         """A colour for each type, and for each state a shade of its type's."""
-        return population_colors(self.layout, dict(parts.colors_of(self.model)))
+        order = counted_types(self.fit.adata, self.fit.params.neighborhood_key) if self.fit is not None else []
+        return population_colors(self.layout, dict(parts.colors_of(self.model)), self.palette, order)
 
     @cached_property
     def resamples(self) -> Resamples | None:
@@ -102,12 +110,12 @@ class Source:
         return [caveat for caveat in caveats if caveat.is_alert or with_remarks]
 
 
-def population_colors(layout: Layout, known: dict[str, str]) -> dict[str, str]:
-    """Give each type its `known` colour or a default one, and each state a shade of its type's."""
-    colors = palettes.default_colors(layout.types) | known
+def population_colors(layout: Layout, known: dict[str, str], palette: Palette, order: list[str]) -> dict[str, str]:
+    """Give each type the palette's colour, its `known` one or a default one, and each state a shade of its type's."""
+    colors = recolor(palettes.default_colors(layout.types) | known, palette, order or list(known))
     for name in layout.modelled:
         colors |= state_colors(colors[name], [state for state in layout.state_names if layout.type_name(state) == name])
-    return colors
+    return overridden(colors, palette)
 
 
 def state_colors(color: str, states: list[str]) -> dict[str, str]:

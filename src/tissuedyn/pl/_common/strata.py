@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -11,6 +12,7 @@ from tissuedyn._data.read import columns
 from tissuedyn._data.read.containers import Data
 from tissuedyn._data.store.format import plain
 from tissuedyn.pl._common.forecasts import rows_of
+from tissuedyn.pl._common.palette import Palette, recolor
 from tissuedyn.pl._common.source import Source
 
 # One for each group that there may be; the first are none of the types' default colours.
@@ -31,9 +33,16 @@ class Stratum:
         self.name = name
         self.params = plain(result["params"])
         self.groups: list[str] = self.params["groups"]
-        self.colors = columns.colors(source.fit.adata, self.params["groupby"])
-        if not set(self.groups) <= set(self.colors):
-            self.colors = dict(zip(sorted(self.groups), _GROUP_COLORS, strict=False))
+
+    @cached_property
+    def colors(self) -> dict[str, str]:
+        """A colour for each group, the same in every pair of them."""
+        adata, key, groups = self.fit.adata, self.params["groupby"], self.params["groups"]
+        colors = columns.colors(adata, key)
+        if not set(groups) <= set(colors):
+            colors = dict(zip(sorted(groups), _GROUP_COLORS, strict=False))
+        order = columns.labels(adata, key).names if key in adata.obs.columns else []
+        return recolor(colors, self.source.palette, order)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         table = self._result[name]
@@ -63,7 +72,8 @@ class Stratum:
         return f"{self.name}\n{heading}" if "stratify" in self.params else heading
 
 
-def read_strata(data: Data, analysis: str, key: str, table_key: str | None) -> list[Stratum]:
+def read_strata(data: Data, analysis: str, key: str, table_key: str | None, palette: Palette) -> list[Stratum]:
     """Split the result of ``tl.<analysis>`` into its strata; without `stratify` there is one."""
     source, result = Source.with_analysis(data, analysis, key, table_key)
+    source = source.colored(palette, plain(result["params"])["groups"])
     return [Stratum(source, result, name) for name in dict.fromkeys(result["summary"]["stratum"])]

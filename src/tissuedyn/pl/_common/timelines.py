@@ -13,6 +13,7 @@ from tissuedyn._core.inference.branches import shared_sets
 from tissuedyn._data.results.simulated import Paths
 from tissuedyn.pl._common import forecasts, style, thinning
 from tissuedyn.pl._common.legends import legend_entry
+from tissuedyn.pl._common.palette import Palette, overridden
 from tissuedyn.pl._common.source import state_colors
 
 _FEWEST_FOR_BAND = 5  # the quantiles of fewer trajectories say less than the trajectories themselves
@@ -36,7 +37,8 @@ def draw(
     band: float | None,
     hours_per_step: float | None,
     marks: dict[str, Any],
-    beside: Paths | None = None,
+    beside: Paths | None,
+    palette: Palette,
 ) -> Drawn:
     """Draw some types and states of a simulation with their intervals; `marks` add to the look of every line.
 
@@ -44,7 +46,7 @@ def draw(
     """
     steps = thinning.evenly(len(paths.times), _MAX_TIMES)
     times = forecasts.shown_times(paths.times[steps], hours_per_step)
-    looks = [look | marks for look in _looks(paths, names)]
+    looks = [look | marks for look in _looks(paths, names, palette)]
     if not paths.is_trusted:
         looks = [look | {"linestyle": ":", "label": f"{look['label']} (unsupported)"} for look in looks]
     densities, in_data = paths.of(names)[:, steps], paths.in_data[:, steps]
@@ -65,7 +67,7 @@ def _branches(*runs: np.ndarray) -> list[np.ndarray]:
     return [sets == number for number in range(sets.max() + 1)]
 
 
-def _looks(paths: Paths, names: list[str]) -> list[dict[str, Any]]:
+def _looks(paths: Paths, names: list[str], palette: Palette) -> list[dict[str, Any]]:
     """Choose each name's line: solid for a type, and for a state dashed in a shade of its type's colour."""
     types = list(paths.colors)
     states = paths.names[len(types) :]
@@ -73,6 +75,7 @@ def _looks(paths: Paths, names: list[str]) -> list[dict[str, Any]]:
     for cell_type in types:
         own_states = [state for state in states if state.startswith(state_name(cell_type, ""))]
         colors |= state_colors(paths.colors[cell_type], own_states)
+    colors = overridden(colors, palette)
     return [{"color": colors[name], "linestyle": "-" if name in types else "--", "label": name} for name in names]
 
 

@@ -10,8 +10,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from tissuedyn._data.results import leaving
-from tissuedyn._data.results.fixed_points import UNSETTLED
+from tissuedyn._data.results.fixed_points import UNSETTLED, point_names, read_points
 from tissuedyn.pl._common import style
+from tissuedyn.pl._common.palette import Palette, recolor
 from tissuedyn.pl._portrait.points import surest_first
 
 UNSETTLED_COLOR = "white"
@@ -21,13 +22,20 @@ _COLORS = ("#77aadd", "#eedd88", "#44bb99", "#ffaabb", "#bbcc33", "#ee8866", "#9
 _GREYS = ("#c8c8c8", "#8f8f8f", "#e6e6e6", "#6a6a6a")
 
 
-def colors(points: pd.DataFrame) -> list[str]:
+def names(points: pd.DataFrame, cell_types: Sequence[str]) -> list[str]:
+    """Name each row of a fixed-point table as the tables of images and patients do."""
+    return point_names(cell_types, read_points(points, cell_types).counts)
+
+
+def colors(points: pd.DataFrame, row_names: list[str], palette: Palette) -> list[str]:
     """Give each row of a fixed-point table a colour, or a grey if it is unsupported; stable points choose first."""
     chosen = []
     for rank, supported in zip(surest_first(points).argsort(), points["supported"], strict=True):
-        palette = _COLORS if supported else _GREYS
-        chosen.append(palette[rank % len(palette)])
-    return chosen
+        usual = _COLORS if supported else _GREYS
+        chosen.append(usual[rank % len(usual)])
+    attracts = (points["supported"] & (points["stability"] != "unstable")).to_numpy()
+    own = recolor({row_names[i]: chosen[i] for i in surest_first(points) if attracts[i]}, palette)
+    return [own[name] if attracts[i] else chosen[i] for i, name in enumerate(row_names)]
 
 
 def label(attractor: str, supported: bool, n: int | None = None) -> str:

@@ -35,7 +35,7 @@ def draw(axes: Sequence[Axes], stratum: Stratum, pooled: Plane) -> None:
     x = pooled.names[0]
     y = pooled.names[1] if len(pooled.names) == 2 else None
     fits = [stratum.fit.other_fit(key) for key in stratum["models"]["key"]]
-    sources = [Source(model_of(fit), fit) for fit in fits]
+    sources = [Source(model_of(fit), fit, stratum.source.palette) for fit in fits]
     portraits = [portrait.with_fixed_points(Plane.of(source, x, y, pooled.model.held)) for source in sources]
     top = np.max([plane.top for plane, _ in portraits], axis=0)
     planes = []

@@ -14,15 +14,17 @@ from matplotlib.patches import Patch
 from tissuedyn._core.base.scales import log_counts
 from tissuedyn._core.model.basins import fates
 from tissuedyn._data import checks
-from tissuedyn._data.results.fixed_points import UNSETTLED, point_names, read_points
+from tissuedyn._data.results.fixed_points import UNSETTLED, read_points
 from tissuedyn._data.results.simulated import Frames
-from tissuedyn.pl._common import style, thinning
+from tissuedyn.pl._common import style, text, thinning
 from tissuedyn.pl._common.legends import colorbar, legend_entry
 from tissuedyn.pl._portrait import attractors
 from tissuedyn.pl._portrait.plane import Plane
 
 _MAX_CELLS = 3_000  # of each type; more would hide the portrait
 _MAX_BOLD_PATHS = 10  # more are drawn thin, for the same reason
+_FLAT_SHARE = 0.25  # of the largest share; one that varies less is shown on the whole scale
+_SMALLEST_SHARE_SCALE = 10  # percent
 _PATH_COLOR = "#5e2a84"
 _OUTSIDE_COLOR = "#c3a0dc"
 
@@ -37,16 +39,24 @@ def _paint_tiles(ax: Axes, plane: Plane, values: np.ndarray, **look: Any) -> Axe
     return ax.imshow(values, extent=extent, origin="lower", aspect="auto", interpolation="nearest", zorder=0, **look)
 
 
-def state_share(ax: Axes, plane: Plane, state: str) -> None:
-    """Colour the plane by a state's share of its type, where that type has cells."""
+def state_share(ax: Axes, plane: Plane, state: str) -> list[str]:
+    """Colour the plane by a state's share of its type, where that type has cells, and remark on one that is flat."""
     grid = _tile_centres(plane, 80)
-    shares = plane.model.state_shares(plane.counts(grid))
-    percent = 100 * shares[:, plane.model.states.index(state)].reshape(grid.shape[:2])
+    by_state = plane.model.state_shares(plane.counts(grid))
+    percent = 100 * by_state[:, plane.model.states.index(state)].reshape(grid.shape[:2])
     cell_type = plane.source.layout.type_name(state)
     in_data = plane.covered(grid, plane.names.index(cell_type)) if cell_type in plane.names else plane.backed(grid)
-    # The scale starts at zero, so that a share which hardly varies looks it.
-    image = _paint_tiles(ax, plane, np.ma.masked_where(~in_data, percent), cmap="Purples", vmin=0, alpha=0.55)
+    low, high = (percent[in_data].min(), percent[in_data].max()) if in_data.any() else (0, 0)
+    is_flat = high - low <= _FLAT_SHARE * high
+    # A scale that ended at the largest share would paint a constant or a negligible one in full colour.
+    top = 100 if is_flat else max(high, _SMALLEST_SHARE_SCALE)
+    shown = np.ma.masked_where(~in_data, percent)
+    image = _paint_tiles(ax, plane, shown, cmap="Purples", vmin=0, vmax=top, alpha=0.55)
     colorbar(ax, image, f"{state} (% of its type)")
+    if not in_data.any() or not (is_flat or high < _SMALLEST_SHARE_SCALE):
+        return []
+    shares = " to ".join(dict.fromkeys(f"{text.number(share, 2)}%" for share in (low, high)))
+    return [f"The share of {state} is {shares} throughout."]
 
 
 def basins(ax: Axes, plane: Plane, points: pd.DataFrame) -> list[Artist]:
@@ -54,8 +64,9 @@ def basins(ax: Axes, plane: Plane, points: pd.DataFrame) -> list[Artist]:
     grid = _tile_centres(plane, 70)
     targets = read_points(points, plane.model.cell_types)
     fate = fates(plane.dynamics, targets, plane.counts(grid)).reshape(grid.shape[:2])
-    names = point_names(plane.model.cell_types, targets.counts)
-    colors = attractors.colors(points)
+    names = attractors.names(points, plane.model.cell_types)
+    palette = plane.source.palette
+    colors = attractors.colors(points, names, palette if isinstance(palette, dict) else None)  # a list is for the types
     rgba = np.zeros((*fate.shape, 4))
     entries: list[Artist] = []
     for point in np.unique(fate[fate >= 0]):

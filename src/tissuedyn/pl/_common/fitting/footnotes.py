@@ -40,7 +40,7 @@ def move(paragraph: Paragraph | None, renderer: Any, left: float, top: float) ->
     """Hang a paragraph from a corner, and give the height at which it ends."""
     if paragraph is None:
         return top
-    paragraph.hang_from(left, top - _GAP * renderer.points_to_pixels(paragraph.get_size()))
+    paragraph.hang_from(left, top - _GAP * renderer.points_to_pixels(paragraph.get_fontsize()))
     return paragraph.get_window_extent(renderer).y0
 
 

@@ -41,7 +41,7 @@ class Key:
         self._box = box
         self._anchor = box.get_bbox_to_anchor()
         self._handles: list[Any] = list(box.legend_handles)
-        self._size = float(box.get_texts()[0].get_size())
+        self._size = float(box.get_texts()[0].get_fontsize())
         self._whole = self._written = self._texts()
 
     def _texts(self) -> list[str]:

@@ -58,7 +58,7 @@ class _Locator:
             room = room_of(self.ax, renderer)
         else:
             room = self._given(self.ax, renderer).transformed(self.ax.figure.transSubfigure)
-        return room.padded(-min(renderer.points_to_pixels(_MARGIN), room.size.min() / 4))
+        return room.padded(-min(renderer.points_to_pixels(_MARGIN), min(room.size) / 4))
 
 
 class _PanelLocator(_Locator):
@@ -74,9 +74,13 @@ class _PanelLocator(_Locator):
         if self.is_busy:
             return self.panel.position()
         if renderer is not None and self.state != self.read_state(renderer):
-            present = [one for one in self.siblings if one.ax.axes is not None and one.ax.get_axes_locator() is one]
-            _lay_out([one for one in present if one.ax.figure.figure is ax.figure.figure] or [self], renderer)
+            _lay_out([one for one in self.siblings if one is self or one.is_on_page_of(ax)], renderer)
         return self.position or ax.get_position(original=True)
+
+    def is_on_page_of(self, other: Axes) -> bool:
+        """Tell whether these axes are still in its charge, and in the same figure as some others."""
+        locator: Any = self.ax.get_axes_locator()
+        return locator is self and self.ax in other.figure.figure.axes
 
     def read_state(self, renderer: Any) -> Any:
         """List what the layout depends on."""

@@ -135,7 +135,7 @@ class Panel:
         return is_whole
 
     def _within_reason(self, corners: np.ndarray) -> Bbox:
-        size = np.maximum(corners[1] - corners[0], np.maximum(_LEAST_SIDE * self._free.size, 1))
+        size = np.maximum(corners[1] - corners[0], np.maximum(_LEAST_SIDE * np.array(self._free.size), 1))
         return Bbox([corners[1] - size, corners[1]])
 
     def _extent(self, renderer: Any) -> Bbox:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.gridspec import SubplotParams
 from matplotlib.transforms import Bbox
 
 _SIDES = ("left", "bottom", "right", "top")
@@ -38,9 +38,9 @@ def cell_of(ax: Axes) -> Bbox | None:
     if place.get_topmost_subplotspec() != place or np.ptp(grid.get_width_ratios()) or np.ptp(grid.get_height_ratios()):
         return None
     # matplotlib's own margins are there for labels, but one that the user has set stays free.
-    margins = grid.get_subplot_params(figure)
+    margins, usual = grid.get_subplot_params(figure), SubplotParams()
     left, bottom, right, top = (
-        edge if getattr(margins, side) == mpl.rcParams[f"figure.subplot.{side}"] else getattr(margins, side)
+        edge if getattr(margins, side) == getattr(usual, side) else getattr(margins, side)
         for side, edge in zip(_SIDES, (0, 0, 1, 1), strict=True)
     )
     x = np.linspace(left, right, grid.ncols + 1)

@@ -32,10 +32,12 @@ class Ruler:
         self._word, self.width, self._abridged = map(cache, (self._word, self.width, self._abridged))  # type: ignore
         self.em: float = renderer.points_to_pixels(font.get_size_in_points())
         self.line_height = _LINE_SPACING * self.em
-        self._space = self._word("n" + GLUE + "n") - self._word("nn")
+        self._space: float = self._word("n" + GLUE + "n") - self._word("nn")
 
     def _word(self, word: str) -> float:
-        return self._renderer.get_text_width_height_descent(word.replace(GLUE, " "), self._font, False)[0] if word else 0
+        if not word:
+            return 0
+        return self._renderer.get_text_width_height_descent(word.replace(GLUE, " "), self._font, ismath=False)[0]
 
     def width(self, text: str) -> float:
         """Measure the longest line."""

@@ -44,8 +44,8 @@ class Scaling:
         """Take charge of all that has been drawn so far."""
         ax = self._ax
         for text in (ax.title, *(axis.label for axis in axes_of(ax)), *ax.texts):
-            if text not in self._sizes or self._sizes[text][1] != text.get_size():
-                self._sizes[text] = (float(text.get_size()),) * 2
+            if text not in self._sizes or self._sizes[text][1] != text.get_fontsize():
+                self._sizes[text] = (float(text.get_fontsize()),) * 2
         for artist in (*ax.lines, *ax.collections, *ax.patches, *ax.spines.values(), *axes_of(ax)):
             self._weights.setdefault(artist, 1)
 
@@ -55,12 +55,12 @@ class Scaling:
         usual_title = FontProperties(size=mpl.rcParams["axes.titlesize"]).get_size()
         names = [ax.title, ax.xaxis.label, ax.yaxis.label]
         for text, (original, written) in self._sizes.items():
-            if text.get_size() == written or (text is ax.title and text.get_size() == usual_title):
+            if text.get_fontsize() == written or (text is ax.title and text.get_fontsize() == usual_title):
                 most = of_notes if isinstance(text, Paragraph) else size + _LABEL_LEAD * (text in names)
                 text.set_fontsize(max(min(original, most), SMALLEST))
-                self._sizes[text] = original, float(text.get_size())
+                self._sizes[text] = original, float(text.get_fontsize())
         for axis in axes_of(ax):
-            original = self._originals.of(axis, axis.majorTicks[0].label1.get_size())
+            original = self._originals.of(axis, axis.majorTicks[0].label1.get_fontsize())
             fitted = self._originals.keep(axis, original, max(min(original, size), SMALLEST))
             axis.set_tick_params(which="both", labelsize=fitted)
             axis.offsetText.set_fontsize(fitted)
