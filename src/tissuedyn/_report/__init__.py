@@ -1,0 +1,1 @@
+"""One HTML file that tells a reader without Python what the data show."""
