@@ -19,7 +19,10 @@ def vertices(ax, label):
 
 def streamlines(ax):
     lines = next(c for c in ax.collections if isinstance(c, LineCollection))
-    return np.array(lines.get_segments()), lines
+    runs = lines.get_segments()
+    steps = LineCollection([], cmap=lines.cmap, norm=lines.norm)
+    steps.set_array(np.repeat(lines.get_array(), [len(run) - 1 for run in runs]))
+    return np.concatenate([np.stack((run[:-1], run[1:]), axis=1) for run in runs]), steps
 
 
 def test_a_known_circuit_is_drawn_where_theory_puts_it():

@@ -44,9 +44,8 @@ def test_a_table_becomes_a_report_and_an_analysed_file(cells, tmp_path, capsys):
     assert run("cells.csv", *FLAGS, "--types", "A", "-o", "out.html", "--save", "out.h5ad") == 0
     printed = capsys.readouterr()
     assert "Counting the neighbours" in printed.out
-    assert "These data show no effect" in printed.out
     assert not printed.err
-    assert "These data show no effect" in Page(tmp_path / "out.html").text("findings")
+    assert Page(tmp_path / "out.html").text("findings").startswith(f"Findings {printed.out.splitlines()[-1]}")
     assert str(tmp_path) not in (tmp_path / "out.html").read_text(encoding="utf-8")
 
     td.tl.call_divisions(cells, "Ki67", cluster_key="cell_type")
@@ -108,4 +107,6 @@ def test_a_bad_call_ends_with_one_line_and_changes_no_file(cells, tmp_path, caps
 
 def test_messages_name_flags_and_leave_labels_alone():
     message = "The cells' unit: pass noise=, or patient_key='time_key'.\nSee library_key in data/time_key.csv."
-    assert in_flags(message) == "The cells' unit: pass --noise, or --patient 'time_key'. See --image in data/time_key.csv."
+    assert (
+        in_flags(message) == "The cells' unit: pass --noise, or --patient 'time_key'. See --image in data/time_key.csv."
+    )

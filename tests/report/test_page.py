@@ -99,7 +99,8 @@ def test_a_failure_leaves_an_earlier_report_whole(fitted, tmp_path, monkeypatch,
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("cells.csv", "does not end in .html"), ("no/report.html", "does not exist"), ("", "a folder")]
+    ("name", "message"),
+    [("cells.csv", "does not end in .html"), ("no/report.html", "does not exist"), ("", "a folder")],
 )
 def test_a_bad_path_is_refused_before_any_work(tmp_path, name, message):
     with pytest.raises((ValueError, OSError), match=message):

@@ -48,7 +48,9 @@ _FLAGS: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 _FLAG_OF = {
-    settings.get("dest", flag[2:].replace("-", "_")): flag for flags in _FLAGS.values() for flag, settings in flags.items()
+    settings.get("dest", flag[2:].replace("-", "_")): flag
+    for flags in _FLAGS.values()
+    for flag, settings in flags.items()
 }
 
 
@@ -90,5 +92,7 @@ def in_flags(message: str) -> str:
             return match[0]
         return _FLAG_OF[name] + (" " if equals and match["value"] else "")
 
-    pattern = r"""(?<!\w)'[^']*'(?!\w)|"[^"]*"|(?<![\w./\\-])(?P<name>\w+)(?![\w/\\-])(?P<equals>=(?=(?P<value>[\w'"]?)))?"""
+    pattern = (
+        r"""(?<!\w)'[^']*'(?!\w)|"[^"]*"|(?<![\w./\\-])(?P<name>\w+)(?![\w/\\-])(?P<equals>=(?=(?P<value>[\w'"]?)))?"""
+    )
     return re.sub(pattern, flag, " ".join(message.split()))

@@ -45,7 +45,9 @@ def open_cells(arguments: Namespace) -> tuple[Data, Options]:
 
 
 def _is_container(path: Path) -> bool:
-    return path.suffix.lower() in (".h5ad", ".zarr") or any((path / name).is_file() for name in ("zarr.json", ".zgroup"))
+    return path.suffix.lower() in (".h5ad", ".zarr") or any(
+        (path / name).is_file() for name in ("zarr.json", ".zgroup")
+    )
 
 
 def _read_container(paths: list[Path], given: dict[str, Any]) -> Data:
@@ -72,9 +74,9 @@ def _read_container(paths: list[Path], given: dict[str, Any]) -> Data:
 
 def _options(adata: ad.AnnData, given: dict[str, Any]) -> Options:
     columns = adata.obs.columns
-    named = {name: find_column(given[name], columns) for name in _COLUMNS if name in given}
+    named: dict[str, Any] = {name: find_column(given[name], columns) for name in _COLUMNS if name in given}
     if "library_key" not in named and not holds(adata, "neighborhood", "neighborhoods"):
-        named["library_key"] = next(iter(matching("image", columns)), None)  # type: ignore[assignment]
+        named["library_key"] = next(iter(matching("image", columns)), None)
     options = given | named
     if "marker" in given:
         markers = [*adata.var_names, *(() if adata.raw is None else adata.raw.var_names), *columns]

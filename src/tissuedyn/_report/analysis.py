@@ -26,6 +26,7 @@ Say = Callable[[str], None]
 
 INTERACTIONS = "interactions"
 
+_N_REFITS = 20  # of the diagnosis, where they decide no answer
 _OF_THE_CELLS = ("patient_key", "division_key", "adjust")
 _OF_THE_FIT = ("time_key", "time_per_step")
 
@@ -76,7 +77,7 @@ def analyse(data: Data, options: Options, say: Say) -> Analysis:
     _label(adata, options, cells.get("division_key", "dividing"), say)
     _count(data, options, cells.get("neighborhood_key", "neighborhood"), say)
 
-    shared = cells | {"n_jobs": options.n_jobs, "progress": False}
+    shared: dict[str, Any] = cells | {"n_jobs": options.n_jobs, "progress": False}
     if not holds(adata, INTERACTIONS, "interactions"):
         say("Testing which types affect which")
         tl.interactions(adata, **shared)
@@ -109,7 +110,9 @@ def _label(adata: AnnData, options: Options, key: str, say: Say) -> None:
         options.require_as_stored("tl.call_divisions", _settings(adata, key, "call_divisions"), *names)
     elif options.marker is not None:
         say("Calling the dividing cells")
-        tl.call_divisions(adata, key_added=key, **{"cluster_key": _cluster_key(adata, options)} | options.given(*names))
+        settings = options.given(*names)
+        settings["cluster_key"] = _cluster_key(adata, options)
+        tl.call_divisions(adata, key_added=key, **settings)
     elif key not in adata.obs.columns:
         raise ValueError(f"The cells have no column {key!r} that says which divide. Name the marker with marker=.")
 
@@ -131,9 +134,12 @@ def _count(data: Data, options: Options, key: str, say: Say) -> None:
         options.require_as_stored("tl.neighborhoods", stored, *names)
         return
     if options.um_per_unit is None:
-        raise ValueError("The unit of the positions is not known. Give um_per_unit: 1 for micrometres, or the size of a pixel.")
+        raise ValueError(
+            "The unit of the positions is not known. Give um_per_unit: 1 for micrometres, or the size of a pixel."
+        )
     say("Counting the neighbours")
-    settings = {"cluster_key": _cluster_key(adata, options), "library_key": None} | options.given(*names)
+    settings = options.given(*names)
+    settings.update(cluster_key=_cluster_key(adata, options), library_key=options.library_key)
     if holds(adata, "state", "call_states"):
         settings["state_key"] = "state"
     tl.neighborhoods(data, key_added=key, table_key=options.table_key, n_jobs=options.n_jobs, **settings)
@@ -173,6 +179,6 @@ def _check(adata: AnnData, options: Options, say: Say) -> None:
     # Format 1 stored other verdicts than today's, and a report must have only one.
     is_old = fit.lineage.id == UNKNOWN
     if is_old or "diagnose" not in fit.entry:
-        tl.diagnose(adata, **quietly)
+        tl.diagnose(adata, n_resamples=_N_REFITS, **quietly)
     if is_old or "fates" not in fit.entry or np.size(fit.entry["fates"].get("held", {}).get("types", ())):
         tl.fates(adata, key=options.key)

@@ -12,9 +12,9 @@ from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.format import plain
 from tissuedyn._model.model import model_of
 from tissuedyn._model.parts import is_trusted
-from tissuedyn._report.findings import MOST_IMAGES
 from tissuedyn._report.analysis import Analysis
 from tissuedyn._report.blocks import Block, Finding, Section, Text
+from tissuedyn._report.findings import MOST_IMAGES
 from tissuedyn._report.pictures import captioned
 from tissuedyn._report.wording import cells_of, interval, joined, probability
 
@@ -44,9 +44,10 @@ def _groups(fit: StoredFit) -> tuple[list[Finding], Section]:
     result = fit.analysis("compare")
     params = plain(result["params"])
     sizes = result["models"].groupby("group", observed=True)["n_patients"].sum()
+    groups = joined(f"{name} ({sizes[name]} patients)" for name in params["groups"])
     blocks: list[Block] = [
         Text(
-            f"The column {params['groupby']} has the groups {joined(f'{name} ({sizes[name]} patients)' for name in params['groups'])}. "
+            f"The column {params['groupby']} has the groups {groups}. "
             f"The test asks whether {cells_of(fit.dynamics.cell_types)} follow the same rules in each: how often they "
             "divide, and how that depends on their neighbours. It needs no death rate."
         )
@@ -73,7 +74,9 @@ def _group_finding(fit: StoredFit, params: dict[str, Any], row: Any) -> Finding:
     if not row.pvalue < ALPHA:
         own = result["summary"][result["summary"]["stratum"] == row.stratum]
         floor = [caveat.text for caveat in design_caveats(own) if caveat.is_alert]
-        return Finding("groups", f"These data show no difference in the rules that cells follow in {who} {about}.", floor)
+        return Finding(
+            "groups", f"These data show no difference in the rules that cells follow in {who} {about}.", floor
+        )
 
     def passing(table: str) -> list[Any]:
         rows = result[table][result[table]["significant"] & (result[table]["stratum"] == row.stratum)]
@@ -110,7 +113,7 @@ def _forecast_difference(fit: StoredFit, params: dict[str, Any], row: Any) -> st
     stays = forecast.loc[forecast["stratum"] == row.stratum, "share_in_data"].min() >= MOST_IMAGES
     keys = fit.analysis("compare")["models"].query("stratum == @row.stratum")["key"]
     if not stays or not all(is_trusted(model_of(fit.other_fit(key))) for key in keys):
-        return f"The forecasts of {target} differ too, but that is no finding: a group's model fails a check, or leaves its data."
+        return f"The forecasts of {target} are no finding: a group's model fails a check, or leaves its data."
     ratio = interval(*np.exp2([row.difference, row.lower, row.upper]))
     return (
         f"From the same start, the rules of {second} lead to about {ratio} times as many {cells_of([target])} as those "

@@ -16,7 +16,7 @@ from tissuedyn._model.caveats import label_caveats
 from tissuedyn._model.parts import is_trusted
 from tissuedyn._report.analysis import Analysis
 from tissuedyn._report.blocks import Finding
-from tissuedyn._report.wording import cells_of, composition, interval, joined, percent, probability
+from tissuedyn._report.wording import cells_of, composition, joined, percent, probability
 
 _MOST_PAIRS = 6
 _MOST_NAMED = 4  # types
@@ -85,19 +85,29 @@ def about_the_model(analysis: Analysis, forecast: AnnData) -> list[Finding]:
         most = max((evidence.tests[key] for key in evidence.deciding_rates), key=lambda test: test.n_events)
         text = f"The best of the modelled types has {most.n_events:,} of the {most.n_needed} divisions that it needs."
         found.append(Finding("trust", f"{text} Check the labels, or add images."))
-    elif doubts := [text.format(cells_of(own)) for doubt, text in _DOUBTS.items() if (own := _types_with(analysis, doubt))]:
+    elif doubts := [
+        text.format(cells_of(own)) for doubt, text in _DOUBTS.items() if (own := _types_with(analysis, doubt))
+    ]:
         found.append(Finding("trust", " ".join([*doubts, "That is no proof that there is no effect."])))
     if evidence.has_effect.any():
         if others := [name for name in analysis.interactions.layout.types if name not in evidence.layout.modelled]:
             left_out = cells_of(others) if len(others) <= _MOST_NAMED else f"the other {len(others)} types"
-            text = f"What follows is about {cells_of(evidence.layout.modelled)} alone, since {left_out} were not modelled."
+            text = (
+                f"What follows is about {cells_of(evidence.layout.modelled)} alone, since {left_out} were not modelled."
+            )
             found.append(Finding("trust", text))
         found += [_fixed_points(analysis), _forecast(analysis, forecast)]
     else:
         found.append(Finding("portraits", "Without an effect, no fixed point and no forecast is a finding."))
     if evidence.tiles:
         patients = counted(analysis.n_patients, "patient")
-        found.append(Finding("methods", f"With only {patients}, the model holds for these tissues alone, and says nothing of other patients.", is_alert=True))
+        found.append(
+            Finding(
+                "methods",
+                f"With only {patients}, the model holds for these tissues alone, and says nothing of other patients.",
+                is_alert=True,
+            )
+        )
     return found
 
 
@@ -145,7 +155,8 @@ def _fixed_points(analysis: Analysis) -> Finding:
         return Finding("portraits", f"These data do not show where the tissue would settle. {why}")
     counts, bounds = read_points(points, types).counts, read_bounds(points, types)
     details = [
-        f"{composition(types, counts[i], bounds[:, i])}. This is the fate of {(ends == i).sum()} of {counted(len(ends), 'image')}."
+        f"{composition(types, counts[i], bounds[:, i])}. "
+        f"This is the fate of {(ends == i).sum()} of {counted(len(ends), 'image')}."
         for i in sorted(np.flatnonzero(is_supported), key=lambda i: -(ends == i).sum())
     ]
     if n_others := (~np.isin(ends, np.flatnonzero(is_supported))).sum():

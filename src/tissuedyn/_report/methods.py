@@ -7,10 +7,10 @@ from typing import Any
 from tissuedyn._core.base.version import __version__
 from tissuedyn._core.model.death import ASSUMED, GIVEN, MARKER, TIME_COURSE
 from tissuedyn._data.checks import counted
-from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.read import columns
 from tissuedyn._data.results.calls import Call
 from tissuedyn._data.results.labels import kept_call
+from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store.format import holds, plain
 from tissuedyn._data.store.lineage import Lineage
 from tissuedyn._report import choice
@@ -44,7 +44,7 @@ _DEATHS = {
     ASSUMED: "taken to equal mean division, within a range that widens with the images' distance from rest",
     GIVEN: "given",
     MARKER: "fitted to the labels in {death_key}, with a ratio of {death_per_step:g} between the two markers' durations",
-    TIME_COURSE: "measured from the change in density over {time_key}, with a step of {time_per_step:.3g} of its units",
+    TIME_COURSE: "measured from the change in density over {time_key}, of which a step took {time_per_step:.3g}",
 }
 
 
@@ -116,10 +116,11 @@ def _neighborhoods(fit: StoredFit) -> list[str]:
 
 def _interactions(analysis: Analysis) -> str:
     used = analysis.interactions.params
+    unit = "tile" if used["tiles"] else "patient"
     radii = f", at the best of {joined(f'{radius:g}' for radius in used['radii'])} µm" if len(used["radii"]) > 1 else ""
     return (
         "Each type's division was regressed on log2(1 + count) of every type, by logistic regression with an intercept "
-        f"for each image{_adjusted(used)}{radii}. Errors came from leaving out one {'tile' if used['tiles'] else 'patient'} "
+        f"for each image{_adjusted(used)}{radii}. Errors came from leaving out one {unit} "
         "at a time, and p-values were adjusted by the method of Benjamini and Hochberg."
     )
 
@@ -160,7 +161,11 @@ def _death(fit: StoredFit) -> list[str]:
     used = fit.params._asdict() | {"time_per_step": timing and timing.time_per_step}
     sentences = []
     for source in dict.fromkeys(death.sources):
-        own = [f"{name} {percent(mean)}" for name, mean, kind in zip(populations, death.means, death.sources, strict=True) if kind == source]
+        own = [
+            f"{name} {percent(mean)}"
+            for name, mean, kind in zip(populations, death.means, death.sources, strict=True)
+            if kind == source
+        ]
         sentences.append(f"Death per step ({joined(own)}) was {_DEATHS[source].format(**used)}.")
     if fit.params.max_density is not None:
         sentences.append(f"A correction kept densities finite, {_CORRECTIONS[fit.params.max_density]}.")
@@ -174,7 +179,8 @@ def _groups(fit: StoredFit) -> str:
         return f"The groups in {used['groupby']} were compared by an earlier release, by permuting patients."
     lineage = Lineage.from_entry(record)
     return (
-        f"The groups in the column {used['groupby']} were compared in a model of {cells_of(fit.dynamics.cell_types)}, by up to "
-        f"{lineage.settings['n_permutations']:,} permutations of the patients, with half of the test's weight on "
-        f"{used['target']}. Intervals came from {lineage.settings['n_resamples']:,} resamples."
+        f"The groups in the column {used['groupby']} were compared in a model of "
+        f"{cells_of(fit.dynamics.cell_types)}, by up to {lineage.settings['n_permutations']:,} permutations of the "
+        f"patients, with half of the test's weight on {used['target']}. "
+        f"Intervals came from {lineage.settings['n_resamples']:,} resamples."
     )

@@ -13,6 +13,10 @@ import numpy as np
 from tissuedyn import pl
 from tissuedyn._report.blocks import Figure, Picture
 
+SCREEN_DPI = 150
+"""Of the dense layers, which are not vectors, where a picture is one of many."""
+
+_PRINT_DPI = 300
 _PIXELS_PER_INCH = 106  # a little over life size, so that small print is as large as a caption
 # A hundredth of a point is finer than print, and the digits past it are a third of a portrait's file.
 _PATH = re.compile(rb'<path d="[^"]*"')
@@ -20,7 +24,6 @@ _DECIMALS = re.compile(rb"(\.\d\d)\d+")
 _STYLE = {
     "svg.fonttype": "none",  # text stays text: it can be edited, and the reader's fonts have every script
     "svg.hashsalt": "tissuedyn",  # the same data give the same file
-    "savefig.dpi": 200,  # of the dense layers, which are not vectors
 }
 
 
@@ -32,11 +35,11 @@ def report_style() -> Iterator[None]:
         yield
 
 
-def picture(figure: Any) -> Picture:
+def picture(figure: Any, dpi: int = _PRINT_DPI) -> Picture:
     """Save a figure, and close it."""
     file = BytesIO()
     try:
-        figure.savefig(file, format="svg", metadata={"Date": None})
+        figure.savefig(file, format="svg", dpi=dpi, metadata={"Date": None})
     finally:
         plt.close(figure)
     width, height = np.round(figure.get_size_inches() * _PIXELS_PER_INCH).astype(int).tolist()

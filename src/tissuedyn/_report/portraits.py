@@ -1,6 +1,5 @@
 """The portraits of a report, each at several death rates."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -28,7 +27,7 @@ _LEGEND_MARGIN = 0.1  # inches
 
 
 def shown_pairs(analysis: Analysis) -> list[tuple[str, ...]]:
-    """Pick the pairs of types that both show an effect, the most surely linked first; or else the best that there is."""
+    """Pick the pairs of types that both show an effect, the most surely linked first; or else the best there is."""
     fit = analysis.fit
     types = analysis.model.cell_types
     with_effect = [name for name, shows in zip(types, fit.evidence.has_effect[fit.dynamics.free], strict=True) if shows]
@@ -67,7 +66,7 @@ def with_slider(analysis: Analysis, names: tuple[str, ...], name: str) -> Figure
         for ax in axes:
             ax.set_ylim(*limits)
     frames = [
-        Frame(pictures.picture(canvas), _setting(varied, plane), _outcome(varied, found))
+        Frame(pictures.picture(canvas, pictures.SCREEN_DPI), _setting(varied, plane), _outcome(varied, found))
         for canvas, (varied, found) in zip(canvases, variants, strict=True)
     ]
     download = pictures.whole(partial(pl.phase_portrait, analysis.adata, x, y, key=analysis.key)).svg
@@ -78,7 +77,7 @@ def with_slider(analysis: Analysis, names: tuple[str, ...], name: str) -> Figure
 def _legend(collected: Collected) -> Picture:
     canvas = Canvas()
     box = collected.legend(canvas, loc="center")
-    canvas.set_size_inches(box.get_window_extent().size / canvas.dpi + _LEGEND_MARGIN)
+    canvas.set_size_inches(*np.divide(box.get_window_extent().size, canvas.dpi) + _LEGEND_MARGIN)
     return pictures.picture(canvas)
 
 

@@ -10,13 +10,13 @@ from tissuedyn import get, pl
 from tissuedyn._analyses.diagnose.table import NO_EFFECT
 from tissuedyn._data.store.format import holds
 from tissuedyn._model.caveats import label_caveats
-from tissuedyn.pl._common.text import with_interval
 from tissuedyn._model.parts import is_trusted
 from tissuedyn._report import portraits
 from tissuedyn._report.analysis import Analysis
 from tissuedyn._report.blocks import Block, Section, Table, Text
 from tissuedyn._report.pictures import captioned
-from tissuedyn._report.wording import cells_of, interval, percent, probability
+from tissuedyn._report.wording import cells_of, percent, probability
+from tissuedyn.pl._common.text import with_interval
 
 _MOST_ROWS = 30  # of a table on the page; the workbook has all
 _MOST_OPEN = 3  # types whose diagnosis is shown unfolded
@@ -40,8 +40,8 @@ def labels(analysis: Analysis) -> Section:
         ]
     blocks += [
         Text(
-            "Each dot below is an image. Look for one that stands apart, and for a share of positive cells that follows "
-            "the background. The contact excess is about 1 unless the marker bleeds between touching cells."
+            "Each dot below is an image. Look for one that stands apart, and for a share of positive cells that "
+            "follows the background. The contact excess is about 1 unless the marker bleeds between touching cells."
         ),
         captioned("quality", "The labels in each image", partial(pl.quality, adata, **keys)),
     ]
@@ -81,9 +81,9 @@ def trust(analysis: Analysis) -> Section:
     held = f" It also counts {cells_of(list(model.held))} as neighbours, and holds them fixed." if model.held else ""
     blocks: list[Block] = [
         Text(
-            f"The portraits and forecasts come from one model of {cells_of(model.cell_types)}.{held} Such a model draws "
-            "a flow from any data, so it has to pass these checks. The first “no” names the fault, and “cannot tell” is "
-            "no evidence either way."
+            f"The portraits and forecasts come from one model of {cells_of(model.cell_types)}.{held} Such a model "
+            "draws a flow from any data, so it has to pass these checks. The first “no” names the fault, and “cannot "
+            "tell” is no evidence either way."
         )
     ]
     diagnosis = get.diagnose(analysis.adata, key=analysis.key)
@@ -109,8 +109,8 @@ def phase_portraits(analysis: Analysis) -> Section:
     if len(pairs[0]) == 2:
         how_to_read = (
             "Each place in a portrait is one mix of neighbours, and the arrows show how that mix would change. Along "
-            "a coloured line, a nullcline, that type neither grows nor shrinks. Where all change stops there is a fixed "
-            "point, and the tissue settles at the stable ones. Only what is dark, solid or round is a finding."
+            "a coloured line, a nullcline, that type neither grows nor shrinks. Where all change stops there is a "
+            "fixed point, and the tissue settles at the stable ones. Only what is dark, solid or round is a finding."
         )
     else:
         how_to_read = (
@@ -119,7 +119,7 @@ def phase_portraits(analysis: Analysis) -> Section:
         )
     blocks: list[Block] = []
     if not is_trusted(analysis.model):
-        alert = "The data do not support this model, so where it settles is no finding. It is drawn to show what rests on death."
+        alert = "The data do not support this model, so where it settles is no finding."
         blocks.append(Text(alert, is_alert=True))
     blocks += [Text(how_to_read), Text(portraits.slider_text(analysis))]
     blocks += [portraits.with_slider(analysis, names, f"portrait_{i}") for i, names in enumerate(pairs, start=1)]
@@ -130,7 +130,7 @@ def forecasts(analysis: Analysis, forecast: AnnData) -> Section:
     """Draw the images' forecasts, unless they are noise."""
     title = "What happens next?"
     if not analysis.fit.evidence.has_effect.any():
-        return Section("forecasts", title, [Text("No type shows an effect, so a forecast would be noise. None is drawn.")])
+        return Section("forecasts", title, [Text("No type shows an effect, so no forecast is drawn.")])
     blocks: list[Block] = []
     if not is_trusted(analysis.model):
         blocks.append(Text("The data do not support this model, so these forecasts are no finding.", is_alert=True))

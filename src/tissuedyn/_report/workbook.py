@@ -1,17 +1,23 @@
 """All of a report's tables, as one Excel workbook."""
 
 import json
+import math
 from io import BytesIO
 from typing import Any, NamedTuple
 
 import pandas as pd
 from anndata import AnnData
+from openpyxl import Workbook
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from openpyxl.utils import get_column_letter
 
 from tissuedyn import get
 from tissuedyn._data.store.format import holds
 from tissuedyn._report.analysis import Analysis
 
 _COLUMN_WIDTHS = (10, 70)  # letters
+_MEASURED_ROWS = 100
+_NOT_TEXT = ("=", "#", "+", "-", "@")  # how a formula or an error starts
 
 
 class Sheet(NamedTuple):
@@ -30,7 +36,9 @@ def sheets(analysis: Analysis, forecast: AnnData) -> list[Sheet]:
         cutoffs = get.call_divisions(adata, key=params.division_key)
         found.append(Sheet("Cutoffs", "Each type's cutoff, and its dividing cells", cutoffs))
     quality = get.quality(adata, key=params.division_key, neighborhood_key=params.neighborhood_key)
-    ends = forecast[forecast.obs["time"].isin([0, forecast.obs["time"].max()])]
+    first, last = (get.trajectories(forecast[forecast.obs["time"] == time]) for time in (0, forecast.obs["time"].max()))
+    last = last.drop(columns=["trajectory", "replicate", "caveats"])  # which the sheet of contents has
+    last.insert(last.columns.get_loc("density"), "start", first["density"])
     found += [
         Sheet("Images", "The labels and the density of each image", quality),
         Sheet("Interactions", "Each neighbour's effect, in log-odds of division per doubling", get.interactions(adata)),
@@ -39,7 +47,7 @@ def sheets(analysis: Analysis, forecast: AnnData) -> list[Sheet]:
         Sheet("Diagnosis", "The checks of the model", get.diagnose(adata, key=key)),
         Sheet("Fixed points", "In cells per neighbourhood", get.fates(adata, "fixed_points", key=key)),
         Sheet("Fates", "The fixed point that each image heads for", get.fates(adata, key=key)),
-        Sheet("Forecasts", "Each image now and at the end; only supported rows are findings", get.trajectories(ends)),
+        Sheet("Forecasts", "Each image's density at the last step; only supported rows are findings", last),
     ]
     if analysis.group_key is not None:
         for table, about in {
@@ -58,7 +66,9 @@ def sheets(analysis: Analysis, forecast: AnnData) -> list[Sheet]:
             Sheet("Backtest", "Forecasts beside later samples", get.backtest(adata, key=key)),
         ]
     if "perturb" in analysis.fit.entry:
-        found.append(Sheet("Treatments", "Each simulated treatment's effect, in doublings", get.perturb(adata, key=key)))
+        found.append(
+            Sheet("Treatments", "Each simulated treatment's effect, in doublings", get.perturb(adata, key=key))
+        )
     lineage = get.lineage(adata)
     settings = [json.dumps(own, ensure_ascii=False) for own in lineage["settings"]]
     seeds = [None if pd.isna(seed) else str(seed) for seed in lineage["seed"]]  # Excel would round a long number
@@ -71,32 +81,36 @@ def workbook(tables: list[Sheet]) -> bytes:
         [(sheet.name, sheet.about, " ".join(sheet.rows.attrs.get("caveats", ()))) for sheet in tables],
         columns=["sheet", "holds", "caveats"],
     )
+    book = Workbook(write_only=True)
+    for name, _, rows in [Sheet("Contents", "", contents), *tables]:
+        _write(book.create_sheet(name), rows.reset_index(drop=rows.index.name is None, allow_duplicates=True))
     file = BytesIO()
-    with pd.ExcelWriter(file, engine="openpyxl") as writer:
-        for name, _, rows in [Sheet("Contents", "", contents), *tables]:
-            flat = rows.reset_index(drop=rows.index.name is None, allow_duplicates=True)
-            _printable(flat).to_excel(writer, sheet_name=name, index=False, freeze_panes=(1, 0))
-            _finish(writer.sheets[name])
+    book.save(file)
     return file.getvalue()
 
 
-def _printable(rows: pd.DataFrame) -> pd.DataFrame:
-    """Mark the control characters that a workbook cannot hold."""
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
-    def marked(value: object) -> object:
-        return ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value) if isinstance(value, str) else value
-
-    return rows.astype(object).map(marked).rename(columns=marked)
-
-
-def _finish(sheet: Any) -> None:
-    """Keep text that looks like a formula or an error as text, and widen the columns to what they hold."""
+def _write(sheet: Any, table: pd.DataFrame) -> None:
+    """Fill a sheet, with columns as wide as the text in their first rows."""
+    rows = [table.columns.tolist(), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]
     narrowest, widest = _COLUMN_WIDTHS
-    for column in sheet.columns:
-        for cell in column:
-            if cell.data_type in ("f", "e"):
-                cell.data_type = "s"
-                cell.quotePrefix = True
-        letters = max(len(cell.value) for cell in column if isinstance(cell.value, str))
-        sheet.column_dimensions[column[0].column_letter].width = min(max(letters + 2, narrowest), widest)
+    for i, column in enumerate(zip(*rows[:_MEASURED_ROWS], strict=True), start=1):
+        letters = max(len(value) for value in column if isinstance(value, str))
+        sheet.column_dimensions[get_column_letter(i)].width = min(max(letters + 2, narrowest), widest)
+    sheet.freeze_panes = "A2"
+    for row in rows:
+        sheet.append([_cell(sheet, value) for value in row])
+
+
+def _cell(sheet: Any, value: Any) -> Any:
+    """Keep text as text, even where it looks like a formula or an error. A workbook holds no infinity."""
+    if isinstance(value, float) and math.isinf(value):
+        value = str(value)
+    if not isinstance(value, str):
+        return value
+    text = ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value)
+    if not text.startswith(_NOT_TEXT):
+        return text
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"
+    cell.quotePrefix = True
+    return cell

@@ -90,7 +90,7 @@ def at_ends_of_range(model: Dynamics, evidence: Evidence) -> Dynamics:
 
 
 def with_death_at(model: Dynamics, evidence: Evidence, place: float) -> Dynamics:
-    """Move every death of an unedited model within its range: to the lowest at a `place` of -1, and the highest at 1."""
+    """Move an unedited model's deaths within their ranges: to the lowest at a `place` of -1, and the highest at 1."""
     means = model.death.means
     moved = means * assumed_factors(model, evidence) ** place + place * _timed_margins(model, evidence)
     return model.with_death_moved(np.minimum(moved, 1) - means)

@@ -6,6 +6,7 @@ import numpy as np
 from contourpy import contour_generator
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, Normalize
 
 from tissuedyn._core.base.scales import raw_counts
@@ -39,11 +40,12 @@ def flow(ax: Axes, plane: Plane) -> list[Artist]:
     in_data = plane.backed(grid)
     supported = plane.trusted.all()
     pale, dark = _FLOW_COLORS if supported else _UNSUPPORTED_FLOW_COLORS
-    ax.streamplot(
+    stream = ax.streamplot(
         grid[0, :, 0], grid[:, 0, 1], velocity[..., 0], velocity[..., 1],
         color=in_data.astype(float), cmap=ListedColormap([pale, dark]), norm=Normalize(0, 1),
         density=0.8, linewidth=0.7, arrowsize=0.8, zorder=2,
     )  # fmt: skip
+    _join_segments(stream.lines)
     if not supported:
         return [legend_entry("Flow (unsupported)", color=dark, linewidth=0.7)]
     entries: list[Artist] = []
@@ -52,6 +54,17 @@ def flow(ax: Axes, plane: Plane) -> list[Artist]:
     if not in_data.all():
         entries.append(legend_entry("Flow, outside the data", color=pale, linewidth=0.7))
     return entries
+
+
+def _join_segments(lines: LineCollection) -> None:
+    """Join the steps of one shade into whole lines. A vector file would otherwise hold thousands of objects."""
+    steps = np.array(lines.get_segments()).reshape(-1, 2, 2)
+    if not len(steps):
+        return
+    is_dark = np.asarray(lines.get_array()) >= 0.5
+    breaks = 1 + np.flatnonzero((steps[1:, 0] != steps[:-1, 1]).any(axis=1) | (is_dark[1:] != is_dark[:-1]))
+    lines.set_segments([np.vstack((run[:, 0], run[-1, 1])) for run in np.split(steps, breaks)])
+    lines.set_array(is_dark[[0, *breaks]].astype(float))
 
 
 def nullcline(ax: Axes, plane: Plane, axis: int, color: str | None = None) -> list[Artist]:
