@@ -8,8 +8,8 @@ from spatialdata import SpatialData
 from spatialdata.models import ShapesModel, TableModel
 
 import tissuedyn as td
-from tissuedyn._cli.arguments import in_flags
 from tissuedyn._cli.main import main
+from tissuedyn._cli.messages import in_flags
 
 FLAGS = ["--marker", "ki67", "--cell-type", "Cell_Type", "--image", "image", "--um-per-unit", "1"]
 
@@ -106,7 +106,6 @@ def test_a_bad_call_ends_with_one_line_and_changes_no_file(cells, tmp_path, caps
 
 
 def test_messages_name_flags_and_leave_labels_alone():
-    message = "The cells' unit: pass noise=, or patient_key='time_key'.\nSee library_key in data/time_key.csv."
-    assert (
-        in_flags(message) == "The cells' unit: pass --noise, or --patient 'time_key'. See --image in data/time_key.csv."
-    )
+    message = "The cells' unit: pass noise=, or patient_key='time_key'.\nSee library_key in time_key.csv."
+    assert in_flags(message) == "The cells' unit: pass --noise, or --patient 'time_key'. See --image in time_key.csv."
+    assert in_flags("library_key is None, and obs['fov'] varies") == "--image was left out, and the column 'fov' varies"

@@ -1,6 +1,5 @@
 """The arguments of ``tissuedyn report``. Each is stored under the name of the parameter that it stands for."""
 
-import re
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
 
@@ -47,11 +46,6 @@ _FLAGS: dict[str, dict[str, dict[str, Any]]] = {
         "--coordinate-system": {"metavar": "NAME", "help": "of a SpatialData"},
     },
 }
-_FLAG_OF = {
-    settings.get("dest", flag[2:].replace("-", "_")): flag
-    for flags in _FLAGS.values()
-    for flag, settings in flags.items()
-}
 
 
 class _Parser(ArgumentParser):
@@ -82,17 +76,8 @@ def parser() -> ArgumentParser:
     return main
 
 
-def in_flags(message: str) -> str:
-    """Put a message of the library on one line, and name its parameters by their flags. Quoted labels stay."""
-
-    def flag(match: re.Match[str]) -> str:
-        name, equals = match["name"], match["equals"]
-        is_parameter = name in _FLAG_OF and (equals or "_" in name or name == "groupby")
-        if not is_parameter:
-            return match[0]
-        return _FLAG_OF[name] + (" " if equals and match["value"] else "")
-
-    pattern = (
-        r"""(?<!\w)'[^']*'(?!\w)|"[^"]*"|(?<![\w./\\-])(?P<name>\w+)(?![\w/\\-])(?P<equals>=(?=(?P<value>[\w'"]?)))?"""
-    )
-    return re.sub(pattern, flag, " ".join(message.split()))
+def flags_by_parameter() -> dict[str, str]:
+    """Give the flag that stands for each of the library's parameters."""
+    flags = {flag: settings for group in _FLAGS.values() for flag, settings in group.items()}
+    named = {settings.get("dest", flag[2:].replace("-", "_")): flag for flag, settings in flags.items()}
+    return named | {"spatial_key": "--x and --y"}

@@ -8,7 +8,8 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from tissuedyn._cli.arguments import in_flags, parser
+from tissuedyn._cli.arguments import parser
+from tissuedyn._cli.messages import in_flags
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 

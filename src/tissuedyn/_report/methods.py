@@ -43,7 +43,7 @@ _CORRECTIONS = {
 _DEATHS = {
     ASSUMED: "taken to equal mean division, within a range that widens with the images' distance from rest",
     GIVEN: "given",
-    MARKER: "fitted to the labels in {death_key}, with a ratio of {death_per_step:g} between the two markers' durations",
+    MARKER: "fitted to the labels in {death_key}, with marker durations in a ratio of {death_per_step:g}",
     TIME_COURSE: "measured from the change in density over {time_key}, of which a step took {time_per_step:.3g}",
 }
 

@@ -130,10 +130,10 @@ def forecasts(analysis: Analysis, forecast: AnnData) -> Section:
     """Draw the images' forecasts, unless they are noise."""
     title = "What happens next?"
     if not analysis.fit.evidence.has_effect.any():
-        return Section("forecasts", title, [Text("No type shows an effect, so no forecast is drawn.")])
+        return Section("forecasts", title, [Text("With no effect shown, no forecast is drawn.")])
     blocks: list[Block] = []
     if not is_trusted(analysis.model):
-        blocks.append(Text("The data do not support this model, so these forecasts are no finding.", is_alert=True))
+        blocks.append(Text("The data do not support this model, so its forecasts are no finding.", is_alert=True))
     blocks += [
         Text(
             "Each image is followed from its own mix of cells. A step is the time for which the division marker stays on, "
