@@ -20,7 +20,7 @@ FUNCTIONS = {
     for space in ("tl", "get", "sim", "pl", "datasets")
     for name in getattr(td, space).__all__
     if inspect.isfunction(member := getattr(getattr(td, space), name))
-}
+} | {"read_table": td.read_table}
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

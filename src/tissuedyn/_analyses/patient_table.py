@@ -11,7 +11,7 @@ from tissuedyn._core.model.coverage import Coverage
 from tissuedyn._core.model.integration import integrate
 from tissuedyn._data import checks
 from tissuedyn._data.read import visits
-from tissuedyn._data.read.columns import Labels, labels, per_patient
+from tissuedyn._data.read.columns import Labels, labels, per_patient, stored_key
 from tissuedyn._data.results.groups import MIN_GROUP, patient_compositions
 from tissuedyn._data.results.leaving import IN_DATA
 from tissuedyn._data.results.stored_fit import StoredFit
@@ -27,10 +27,12 @@ def default_groupby(stored: StoredFit, columns: list[str]) -> list[str]:
     """Choose the columns by which patients are split, and say where that was a guess or where images are pooled."""
     adata, time_key = stored.adata, stored.params.time_key
     for name in columns:
-        checks.require_known(name, adata.obs.columns, "columns of obs")
+        checks.require_known(stored_key(adata, name), adata.obs.columns, "columns of obs")
     # An image's name, and whether it is an outlier or where it is heading, say nothing of the design.
     results = {key for key in adata.obs.columns if holds(adata, key, "outliers") or str(key).endswith("_fate")}
-    keys = [key for key in adata.obs.columns if key not in {stored.neighborhoods.params.library_key, *results}]
+    images = stored_key(adata, stored.neighborhoods.params.library_key)
+    as_named = {stored_key(adata, name): name for name in (*columns, time_key)}
+    keys = [as_named.get(key, key) for key in adata.obs.columns if key not in {images, *results}]
     differing = visits.differing_within_patients(
         adata, keys, stored.neighborhoods.image, _fitted_patients(stored), time_key
     )

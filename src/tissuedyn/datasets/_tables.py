@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from tissuedyn._data.read.headers import SEPARATORS, letters
 from tissuedyn.datasets._download import File
 
 # What a column holds: numbers (`float`), any text (`str`), or one of the values listed.
 Kind = type[float] | type[str] | Sequence[str]
 
 _HEAD_LINES = 100  # in which the header and the decimal mark are sought
-_SEPARATORS = ",\t;|"
 # "1,234" alone is no evidence of a decimal comma: it may be a thousands separator.
 _DECIMAL_COMMA = re.compile(r"-?(?![1-9]\d{0,2},\d{3}$)\d+,\d+([eE][-+]?\d+)?")
 
@@ -124,18 +124,13 @@ def _require_numbers(column: pd.Series, decimal: str, file: File) -> None:
 
 def _find_header(head: list[str], columns: list[str], aliases: Mapping[str, str], file: File) -> _Header:
     """Find the first line, and its separator, that names each of `columns` once."""
-
-    def key(name: str) -> str:
-        # R rewrites "Ki-67" as "Ki.67", and cBioPortal "Patient ID" as "PATIENT_ID".
-        return re.sub(r"[\W_]", "", name).casefold()
-
-    known = {key(name): name for name in columns} | {key(alias): name for alias, name in aliases.items()}
+    known = {letters(name): name for name in columns} | {letters(alias): name for alias, name in aliases.items()}
     best = _Header(line=0, separator=",", names=[])
     missing = columns
     for line, text in enumerate(head, 1):
-        for separator in _SEPARATORS:
+        for separator in SEPARATORS:
             fields = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-            names = [known.get(key(field)) for field in fields]
+            names = [known.get(letters(field)) for field in fields]
             absent = [name for name in columns if name not in names]
             if len(absent) < len(missing):
                 best = _Header(line, separator, names)

@@ -19,9 +19,9 @@ def names(adata: AnnData, adjust: str | Sequence[str] | None, *labels: str | Non
     """Read the option `adjust`. It may not name the `labels` that are to be explained."""
     keys = list(dict.fromkeys(checks.as_list(() if adjust is None else adjust)))
     for key in keys:
-        if key not in adata.obs.columns and key in adata.var_names:
+        if not columns.has_column(adata, key) and key in adata.var_names:
             raise KeyError(f"{key!r} is a variable. To adjust for it, copy its values to a column of obs first.")
-        checks.require_known(key, adata.obs.columns, "columns of obs")
+        checks.require_known(columns.stored_key(adata, key), adata.obs.columns, "columns of obs")
         if key in labels:
             raise ValueError(f"adjust names {key!r}, which is what the model is to explain. Leave it out.")
     return keys

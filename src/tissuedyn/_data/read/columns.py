@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from tissuedyn._core.base.grouping import group_sizes
 from tissuedyn._data.checks import MAX_TYPES, as_texts, listing, require_known, within_limit
+from tissuedyn._data.read.headers import storable
 from tissuedyn._data.read.lazy import in_memory
 
 RAW = ".raw"
@@ -49,8 +50,21 @@ class Labels(NamedTuple):
         return pd.Categorical.from_codes(self.codes, pd.Index(self.names, dtype=object), validate=False)
 
 
+def stored_key(adata: AnnData, key: Any) -> Any:
+    """Name the column of ``obs`` that a key means: a header such as "CD4/CD8" is stored under another spelling."""
+    if isinstance(key, str) and key not in adata.obs.columns and storable(key) in adata.obs.columns:
+        return storable(key)
+    return key
+
+
+def has_column(adata: AnnData, key: Any) -> bool:
+    """Tell whether ``obs`` has a column, under either spelling."""
+    return stored_key(adata, key) in adata.obs.columns
+
+
 def column(adata: AnnData, key: str) -> pd.Series:
     """Read one column of ``obs``."""
+    key = stored_key(adata, key)
     require_known(key, adata.obs.columns, "columns of obs")
     return adata.obs[key] if isinstance(adata.obs, pd.DataFrame) else in_memory(adata.obs[[key]])[key]
 
@@ -149,14 +163,17 @@ def marker(adata: AnnData, names: Sequence[str], layer: str | None) -> np.ndarra
     total = np.zeros(adata.n_obs)
     variables = []
     for name in names:
-        in_obs = layer is None and name in adata.obs.columns
+        in_obs = layer is None and has_column(adata, name)
         positions = np.flatnonzero(var_names == name)
         if len(positions) + in_obs > 1:
             raise ValueError(f"{name!r} names more than one variable or column of obs. Rename one of them.")
         if in_obs:
             values = column(adata, name)
             if not pd.api.types.is_numeric_dtype(values):
-                raise TypeError(f"obs[{name!r}] holds {values.dtype}, not intensities. Name a numeric column.")
+                raise TypeError(
+                    f"obs[{name!r}] holds {values.dtype}, not intensities. Name a numeric column. If it came from "
+                    "td.read_table, name it among the markers there, to learn which value is no number."
+                )
             total += values.to_numpy(float, na_value=np.nan)
             continue
         if not len(positions):
@@ -191,6 +208,7 @@ def per_patient(adata: AnnData, key: str, patients: Labels) -> pd.Series:
 
 def colors(adata: AnnData, key: str | None) -> dict[str, str]:
     """Read scanpy's colours for a column. They match by position, so a list of another length is stale."""
+    key = stored_key(adata, key)
     if key not in adata.obs.columns or f"{key}_colors" not in adata.uns:
         return {}
     names = labels(adata, key).names

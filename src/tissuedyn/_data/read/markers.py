@@ -35,7 +35,7 @@ def choose_layer(
         return columns.RAW
     if use_raw is not None or layer is not None or adata.raw is None:
         return layer
-    if not set(names) <= set(adata.raw.var_names) or set(names) & set(adata.obs.columns):
+    if not set(names) <= set(adata.raw.var_names) or any(columns.has_column(adata, name) for name in names):
         return None
     if adata.X is None or not set(names) <= set(adata.var_names):
         return columns.RAW

@@ -45,7 +45,7 @@ def refuse_impossible(
     candidates = [
         key
         for key in adata.obs.columns
-        if key != library_key
+        if key != columns.stored_key(adata, library_key)
         and key not in label_keys
         and _IMAGE_COLUMN.fullmatch(re.sub("[^a-z]", "", str(key).lower()))
     ]

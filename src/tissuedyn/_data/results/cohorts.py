@@ -185,7 +185,7 @@ def patients(neighborhoods: Neighborhoods, patient_key: str | None) -> columns.L
 
 def division_labels(adata: AnnData, key: str) -> tuple[np.ndarray, np.ndarray]:
     """Read which cells divide, and which have a label at all."""
-    if key not in adata.obs.columns:
+    if not columns.has_column(adata, key):
         raise MissingResultError(
             f"obs has no {key!r}. Run tl.call_divisions first, or name your own true-or-false column, one of "
             f"{list(adata.obs.columns)}, as division_key."

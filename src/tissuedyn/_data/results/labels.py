@@ -80,7 +80,7 @@ def read_call(adata: AnnData, key: str) -> Called:
         call = Call(**plain(stored(adata, key, "call_divisions")[0]["params"]))
         return call.at_one_level(*call.read(adata))
     cluster_key = called.call.cluster_key
-    if cluster_key in adata.obs.columns:
+    if columns.has_column(adata, cluster_key):
         now = columns.labels(adata, cluster_key).coded_by(called.types.names)
         if not np.array_equal(now, called.types.codes):
             stored(adata, key, "call_divisions")  # which says so

@@ -240,7 +240,9 @@ class Neighborhoods:
     def has_positions(self) -> bool:
         """Whether the coordinates are still there."""
         key = self.params.spatial_key
-        return key in self.adata.obsm if isinstance(key, str) else set(key) <= set(self.adata.obs.columns)
+        if isinstance(key, str):
+            return key in self.adata.obsm
+        return all(columns.has_column(self.adata, name) for name in key)
 
     def positions(self) -> np.ndarray:
         """Read the cells' positions in um."""

@@ -35,7 +35,7 @@ def default_colors(names: Iterable[str]) -> dict[str, str]:
 
 def colors(adata: AnnData, key: str | None) -> dict[str, str]:
     """Give each label of a column its colour, or nothing if the column is gone."""
-    if key is not None and key not in adata.obs.columns:
+    if key is not None and not columns.has_column(adata, key):
         return {}
     return columns.colors(adata, key) or default_colors(columns.labels(adata, key).names)
 

@@ -6,6 +6,7 @@ from typing import Any
 from anndata import AnnData
 
 from tissuedyn._data.read.lazy import in_memory
+from tissuedyn._data.read.columns import has_column
 from tissuedyn._data.store.format import holds, kind_of, require_readable
 from tissuedyn._data.store.lineage import Lineage
 from tissuedyn._data.store.migrations import up_to_date
@@ -77,5 +78,5 @@ def require_current(adata: AnnData, lineage: Lineage, name: str, checked: set[st
 def require_in_obs(adata: AnnData, lineage: Lineage, name: str, *columns: str | None) -> None:
     """Refuse to go on without columns that a result was made from."""
     for column in columns:
-        if column is not None and column not in adata.obs.columns:
+        if column is not None and not has_column(adata, column):
             raise StaleResultError.of(f"obs[{column!r}] was removed", lineage, name)

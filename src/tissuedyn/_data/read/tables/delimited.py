@@ -3,6 +3,7 @@
 import csv
 import io
 import zlib
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,7 +98,7 @@ def _find_layout(path: Path, lines: list[bytes], is_header: IsHeader) -> _Layout
     return layout
 
 
-def _fit_to_body(names: list[str], body: Any, separator: str) -> list[str]:
+def _fit_to_body(names: list[str], body: Sequence[list[str]], separator: str) -> list[str]:
     """Allow for separators that end the header alone or the rows alone, and for R's row names, which have no header."""
     rows = [row for row in body if any(field.strip() for field in row)][:-1] or list(filter(None, body[:1]))
     if len({len(row) for row in rows}) != 1:

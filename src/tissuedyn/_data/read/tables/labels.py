@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tissuedyn._data.checks import MAX_TYPES, listing, warn
-from tissuedyn._data.read.tables.numbers import MISSING
+from tissuedyn._data.read.tables.numbers import MISSING, odd_one_out
 
 
 def as_labels(values: pa.ChunkedArray) -> Any:
@@ -46,11 +46,19 @@ def _tidy(names: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(names, pa.array(MISSING)), None, names)
 
 
-def report_near_twins(header: str, values: Any) -> None:
-    """Point out labels that may be one label typed in two ways."""
-    if not isinstance(values, pd.Categorical) or len(values.categories) > MAX_TYPES:
+def report_doubts(header: str, values: Any, decimal: str | None) -> None:
+    """Point out labels that may be meant as numbers, or as one label that was typed in two ways."""
+    if values.dtype.kind != "O":
         return
-    names = values.categories
+    names = values.categories if isinstance(values, pd.Categorical) else pd.Index(values, dtype=object)
+    if (odd := odd_one_out(pa.array(names, pa.string()), decimal)) is not None:
+        warn(
+            f"The column {header!r} is read as text, because {odd[:60]!r} is no number like 1234{decimal or '.'}5. "
+            "If it holds measurements, correct that value."
+        )
+        return
+    if len(names) > MAX_TYPES:
+        return
     twins = names[names.str.normalize("NFKC").str.casefold().str.rstrip(".").duplicated(keep=False)]
     if len(twins):
         warn(

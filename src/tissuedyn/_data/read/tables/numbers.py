@@ -108,6 +108,14 @@ def as_numbers(column: Column, *, required: bool) -> np.ndarray | None:
     return numbers[encoded.indices.to_numpy()]
 
 
+def odd_one_out(labels: pa.Array, decimal: str | None) -> str | None:
+    """Find a value that kept a column of measurements from being read as numbers."""
+    if 2 * _match(labels, r"^[-+]?\d+[.,]\d+").sum() < len(labels):
+        return None
+    others = labels.filter(~_match(labels, _number(decimal or ".")) & ~_is_among(labels, _NO_NUMBER))
+    return others[0].as_py() if len(others) else None
+
+
 def _measurements(text: pa.ChunkedArray, decimal: str) -> np.ndarray | None:
     """Read a column of many plain numbers at full speed. Any doubt gives None."""
     head = text.slice(0, _HEAD).unique().drop_null()

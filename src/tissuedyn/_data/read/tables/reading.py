@@ -13,7 +13,7 @@ from anndata import AnnData
 from tissuedyn._data.read import headers
 from tissuedyn._data.read.tables import files, joining, stacking
 from tissuedyn._data.read.tables.cells import numbers_of, placed_cells
-from tissuedyn._data.read.tables.labels import report_near_twins
+from tissuedyn._data.read.tables.labels import report_doubts
 from tissuedyn._data.read.tables.positions import Positions, find_positions, has_positions
 from tissuedyn._data.read.tables.table import Table, refuse_too_large
 
@@ -95,10 +95,11 @@ def _pop_markers(tables: Sequence[Table], markers: Sequence[str]) -> dict[str, A
 
 def _columns(tables: Sequence[Table]) -> dict[str, Any]:
     names = stacking.aligned(tables)
+    marks = {header: column.decimal for table in tables for header, column in table.columns.items()}
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         columns = dict(zip(names, pool.map(partial(stacking.pop_column, tables), names), strict=True))
     for header, values in columns.items():
-        report_near_twins(header, values)
+        report_doubts(header, values, marks[header])
     return columns
 
 

@@ -35,7 +35,10 @@ def read_workbook(path: Path, is_header: IsHeader, decimal: str | None, sheet: s
             names = book.sheet_names
             if sheet is not None:
                 names = [headers.find_column(sheet, names, f"sheets of {path}")]
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in names
+            }
     except (CalamineError, BadZipFile, ZlibError) as error:
         raise ValueError(
             f"{path} cannot be read as an Excel workbook ({error}). Unpack it if it is a zip archive, remove its "
