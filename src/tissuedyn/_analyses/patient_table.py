@@ -31,7 +31,7 @@ def default_groupby(stored: StoredFit, columns: list[str]) -> list[str]:
     # An image's name, and whether it is an outlier or where it is heading, say nothing of the design.
     results = {key for key in adata.obs.columns if holds(adata, key, "outliers") or str(key).endswith("_fate")}
     images = stored_key(adata, stored.neighborhoods.params.library_key)
-    as_named = {stored_key(adata, name): name for name in (*columns, time_key)}
+    as_named = {stored_key(adata, name): name for name in (*columns, time_key) if name}
     keys = [as_named.get(key, key) for key in adata.obs.columns if key not in {images, *results}]
     differing = visits.differing_within_patients(
         adata, keys, stored.neighborhoods.image, _fitted_patients(stored), time_key

@@ -168,7 +168,7 @@ def test_a_word_among_measurements_is_pointed_out(save):
 
 def test_labels_in_two_spellings_are_kept_apart_with_a_warning(save):
     with pytest.warns(UserWarning, match=r"\['Tumor', 'tumor'\]"):
-        adata = td.read_table(save("x,y,type\n1,2,Tumor\n3,4, Tumor \n5,6,tumor"))
+        adata = td.read_table(save('x,y,type\n1,2, "Tumor"\n3,4, Tumor \n5,6,tumor'))
     assert adata.obs["type"].tolist() == ["Tumor", "Tumor", "tumor"]
 
 
@@ -176,6 +176,7 @@ def test_labels_in_two_spellings_are_kept_apart_with_a_warning(save):
     ("content", "options", "message"),
     [
         ("", {}, "is empty"),
+        ("\n\n,,\n", {}, "is empty"),
         ("x,y\n", {}, "no rows"),
         ("A title\nleft;top;type\n1;2;T\n3;4;T", {}, r"x= and y=, from \['left', 'top', 'type'\]"),
         ("left,top\n1,2", {"x": "lef", "y": "top"}, "Did you mean 'left'"),

@@ -5,8 +5,8 @@ from typing import Any
 
 from anndata import AnnData
 
-from tissuedyn._data.read.lazy import in_memory
 from tissuedyn._data.read.columns import has_column
+from tissuedyn._data.read.lazy import in_memory
 from tissuedyn._data.store.format import holds, kind_of, require_readable
 from tissuedyn._data.store.lineage import Lineage
 from tissuedyn._data.store.migrations import up_to_date

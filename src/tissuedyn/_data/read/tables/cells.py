@@ -1,6 +1,7 @@
 """Keep the rows of a table that are cells, and read their positions."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _FEWEST_TO_SUM = 10  # rows; among fewer, a cell may lie at the sum of the others
 
 
-def numbers_of(table: Table, header: str, *, required: bool = True) -> np.ndarray | None:
+def numbers_of(table: Table, header: str, *, required: bool = True) -> Any:
     """Read a column as numbers, or say which value is none."""
     column = table.columns[header]
     try:
@@ -38,7 +39,7 @@ def numbers_of(table: Table, header: str, *, required: bool = True) -> np.ndarra
 def placed_cells(table: Table, positions: Positions) -> tuple[Table, np.ndarray]:
     """Split a table into its cells' other columns and their positions."""
     table = _without_repeated_headers(table, positions.x[0])
-    xy = np.column_stack([np.mean([numbers_of(table, side) for side in axis], 0, float) for axis in positions])
+    xy = np.column_stack([np.mean([numbers_of(table, side) for side in axis], axis=0) for axis in positions])
     is_cell = np.isfinite(xy).all(axis=1)
     if not is_cell.any():
         raise ValueError(

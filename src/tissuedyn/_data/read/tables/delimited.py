@@ -70,7 +70,7 @@ def _find_layout(path: Path, lines: list[bytes], is_header: IsHeader) -> _Layout
     head = b"".join(lines).decode("utf-8-sig", errors="replace")
     if "\0" in head[:_PACKED_SAMPLE].partition("\n")[0]:
         raise ValueError(f"{path} {_SAVE_AS_UTF8}")
-    if not head.strip():
+    if not head.strip(f'{headers.SEPARATORS} "\r\n'):
         raise ValueError(f"{path} is empty. Export the cells again.")
     separators = sorted((mark for mark in headers.SEPARATORS if mark in head), key=head.count, reverse=True)
     if not any(mark in head.rstrip().splitlines()[-1] for mark in separators):

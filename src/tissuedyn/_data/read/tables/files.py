@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from io import IOBase
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def named_sources(source: Any) -> dict[str, Path | pd.DataFrame]:
     """List the tables, each under its file's name and as many of its folders as tell it from the others."""
     if isinstance(source, pd.DataFrame):
         return {"": source}
-    is_list = isinstance(source, Iterable) and not _is_path(source) and not hasattr(source, "read")
+    is_list = isinstance(source, Iterable) and not _is_path(source) and not isinstance(source, Mapping | IOBase)
     given = list(source) if is_list else [source]
     for item in given:
         if not _is_path(item):

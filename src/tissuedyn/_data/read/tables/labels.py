@@ -42,6 +42,7 @@ def _tidy(names: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(names), min_count=0).as_py():
         texts = (text and unicodedata.normalize("NFC", text).replace("\u00a0", " ") for text in names.to_pylist())
         names = pa.array(texts, pa.string())
+    names = pc.replace_substring_regex(names, r'^ +"(.*)"$', r"\1")  # quoted after a comma and a space
     names = pc.utf8_trim_whitespace(names)
     return pc.if_else(pc.is_in(names, pa.array(MISSING)), None, names)
 

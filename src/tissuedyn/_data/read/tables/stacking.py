@@ -81,7 +81,8 @@ def name_images(obs: dict[str, Any], files: Sequence[str], sizes: Sequence[int])
     """Add the column of images: the files' names, or their own images, which take a file's name if files share one."""
     file = np.repeat(np.arange(len(files)), sizes)
     own = [header for key in _OWN_IMAGE for header in obs if headers.letters(header) == key]
-    code, labels = np.full(len(file), -1), []
+    code = np.full(len(file), -1)
+    labels: list[str] = []
     for header in reversed(own):  # files of different programs have different columns
         codes, distinct = pd.factorize(obs[header])
         code = np.where(codes >= 0, codes + len(labels), code)
