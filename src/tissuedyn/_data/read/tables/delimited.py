@@ -3,6 +3,7 @@
 import csv
 import io
 import zlib
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,7 +70,7 @@ def _find_layout(path: Path, lines: list[bytes], is_header: IsHeader) -> _Layout
     head = b"".join(lines).decode("utf-8-sig", errors="replace")
     if "\0" in head[:_PACKED_SAMPLE].partition("\n")[0]:
         raise ValueError(f"{path} {_SAVE_AS_UTF8}")
-    if not head.strip():
+    if not head.strip(f'{headers.SEPARATORS} "\r\n'):
         raise ValueError(f"{path} is empty. Export the cells again.")
     separators = sorted((mark for mark in headers.SEPARATORS if mark in head), key=head.count, reverse=True)
     if not any(mark in head.rstrip().splitlines()[-1] for mark in separators):
@@ -97,7 +98,7 @@ def _find_layout(path: Path, lines: list[bytes], is_header: IsHeader) -> _Layout
     return layout
 
 
-def _fit_to_body(names: list[str], body: Any, separator: str) -> list[str]:
+def _fit_to_body(names: list[str], body: Sequence[list[str]], separator: str) -> list[str]:
     """Allow for separators that end the header alone or the rows alone, and for R's row names, which have no header."""
     rows = [row for row in body if any(field.strip() for field in row)][:-1] or list(filter(None, body[:1]))
     if len({len(row) for row in rows}) != 1:
