@@ -136,8 +136,8 @@ def forecasts(analysis: Analysis, forecast: AnnData) -> Section:
         blocks.append(Text("The data do not support this model, so its forecasts are no finding.", is_alert=True))
     blocks += [
         Text(
-            "Each image is followed from its own mix of cells. A step is the time for which the division marker stays on, "
-            "which the papers take to be six hours."
+            "Each image is followed from its own mix of cells. A step is the time for which the division marker "
+            "stays on, which the papers take to be six hours."
         ),
         captioned("forecast", "The images' densities over time", partial(pl.trajectories, forecast)),
     ]
