@@ -92,9 +92,8 @@ def about_the_model(analysis: Analysis, forecast: AnnData) -> list[Finding]:
     if evidence.has_effect.any():
         if others := [name for name in analysis.interactions.layout.types if name not in evidence.layout.modelled]:
             left_out = cells_of(others) if len(others) <= _MOST_NAMED else f"the other {len(others)} types"
-            text = (
-                f"What follows is about {cells_of(evidence.layout.modelled)} alone, since {left_out} were not modelled."
-            )
+            text = f"Stable points and forecasts are of {cells_of(evidence.layout.modelled)} alone: "
+            text += f"{left_out} were not modelled."
             found.append(Finding("trust", text))
         found += [_fixed_points(analysis), _forecast(analysis, forecast)]
     else:

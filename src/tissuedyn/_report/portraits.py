@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
 from tissuedyn import pl
-from tissuedyn._core.model import support
+from tissuedyn._core.model import plausible, support
 from tissuedyn._data.results.fixed_points import read_points
 from tissuedyn._report import pictures, wording
 from tissuedyn._report.analysis import Analysis
@@ -104,10 +104,12 @@ def _outcome(plane: Plane, points: pd.DataFrame) -> str:
 
 def slider_text(analysis: Analysis) -> str:
     """Say what the slider spans."""
+    model = analysis.fit.dynamics
     span = "the range that the data allow"
-    if not support.has_death_range(analysis.fit.dynamics):
-        lower, higher = support.DEATH_FACTORS
-        span = f"{lower:g} to {higher:g} times its value"
+    if not support.has_death_range(model):
+        span = "{:g} to {:g} times its value".format(*support.DEATH_FACTORS)
+    elif plausible.is_unbounded(model, analysis.fit.evidence).any():
+        span = f"a range that these data do not bound, up to {plausible.UNBOUNDED:g}-fold either way"
     return (
         f"One snapshot shows division, but not death. The slider moves the death rate through {span}, for the shown "
         "types together. Whatever changes as you move it rests on that rate."
