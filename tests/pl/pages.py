@@ -20,7 +20,7 @@ def drawn_texts(figure, draw=None):
 
     with patch.object(Text, "draw", record):
         (draw or figure.draw_without_rendering)()
-    return {text: box for text, box in boxes.items() if text.get_visible()}  # laying out 3D axes draws them too
+    return boxes
 
 
 def cell(row, column, shape):

@@ -17,7 +17,7 @@ from tissuedyn.pl._common import style
 from tissuedyn.pl._common.collected import ACTIVE
 
 _MAX_ROWS = 16  # a longer column of entries would be taller than a panel
-_BAR_GAP, _BAR_WIDTH = 0.9, 1.1  # in sizes of the bar's type
+_BAR_GAP, _BAR_WIDTH = 1.0, 1.2  # in sizes of the bar's type
 
 
 def legend_entry(label: str, **look: Any) -> Line2D:

@@ -41,7 +41,10 @@ def draw(ax: Axes, pairs: pd.DataFrame) -> list[str]:
         colorbar(ax, image, EFFECT_LABEL)
     style.label(ax, "Among more of this neighbour", "Division of")
     if len(columns) <= charts.MAX_WRITTEN:
-        return ["Numbers are log-odds per doubling. Pairs with q < 0.05 are coloured, the others are in brackets."]
+        return [
+            "Pairs with q < 0.05 are coloured.",
+            "Any numbers are log-odds per doubling, in brackets for the other pairs.",
+        ]
     if not passes.any():
         say_that_none_passes(ax)
     return ["Only pairs with q < 0.05 are coloured."]

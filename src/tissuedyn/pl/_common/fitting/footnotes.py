@@ -17,7 +17,9 @@ def paragraph_of(ax: Axes, *, is_alert: bool) -> Paragraph | None:
     return next((paragraph for paragraph in paragraphs if paragraph.is_alert == is_alert), None)
 
 
-def fit(paragraph: Paragraph | None, renderer: Any, width: float, height: float) -> tuple[float, bool]:
+def fit(
+    paragraph: Paragraph | None, renderer: Any, width: float, height: float, *, in_brief: bool = False
+) -> tuple[float, bool]:
     """Write the longest form of a paragraph that fits, and give its height and whether it has every sentence whole.
 
     It keeps a line however little room there is.
@@ -29,7 +31,7 @@ def fit(paragraph: Paragraph | None, renderer: Any, width: float, height: float)
     lines = [line for sentence in paragraph.sentences for line in ruler.flow(sentence, width)]
     if len(lines) > most:
         lines = ruler.flow(" ".join(paragraph.sentences), width)
-    is_whole = len(lines) <= most
+    is_whole = len(lines) <= most and not in_brief
     if not is_whole:
         lines = (_short_alerts if paragraph.is_alert else _first_remarks)(paragraph, ruler, width, most)
     paragraph.set_text("\n".join(lines))

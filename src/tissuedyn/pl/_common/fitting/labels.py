@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, ScaledTranslation
 
 from tissuedyn.pl._common.fitting.ruler import Originals, Ruler, is_cut, n_lines
 from tissuedyn.pl._common.fitting.scaling import axes_of
@@ -26,6 +26,7 @@ class Labels:
 
     def __init__(self, ax: Axes) -> None:
         self._ax = ax
+        self._of_titles = ax.title.get_transform()
         self._originals = Originals()
         self._rulers: dict[Any, Ruler] = {}
         self._renderer: Any = None
@@ -44,6 +45,7 @@ class Labels:
         for text in within:
             is_message = text.get_transform() is ax.transAxes
             is_whole.append(self._wrap(text, box.width if is_message else _BESIDE_A_POINT * room.width, cuts=False))
+        self._lift_title(box, within)
         if ax.name == "3d":
             return all(is_whole + [self._wrap(axis.label, room.width / 2) for axis in axes_of(ax)])
         for axis in axes_of(ax)[1:]:
@@ -87,15 +89,23 @@ class Labels:
 
     def _along(self, text: Text, box: Bbox) -> bool:
         """Wrap an upright text to the data area, and move it down if it would stick out at the top."""
-        is_whole = self._wrap(text, box.height + _PAST_THE_FOOT * self._ruler(text).em)
+        below = _PAST_THE_FOOT * self._ruler(text).em if len(self._ax.get_xticks()) else 0
+        is_whole = self._wrap(text, box.height + below)
         text.set_y(min(0.5, 1 - text.get_window_extent(self._renderer).height / 2 / box.height))
         return is_whole
+
+    def _lift_title(self, box: Bbox, within: list[Text]) -> None:
+        """Keep the title above names that reach out of the data area."""
+        ax = self._ax
+        top = max((text.get_window_extent(self._renderer).y1 for text in within), default=0)
+        inches = max(top - box.y1, 0) / ax.figure.dpi
+        ax.title.set_transform(self._of_titles + ScaledTranslation(0, inches, ax.figure.dpi_scale_trans))
 
     def _between_side_titles(self, room: Bbox) -> Bbox:
         """Leave room for a panel's letter, which users set as a left or right title."""
         ax, free = self._ax, room.frozen()
         for text in ax.get_children():
-            is_title = isinstance(text, Text) and text.get_transform() == ax.title.get_transform()
+            is_title = isinstance(text, Text) and text.get_transform() == self._of_titles
             if isinstance(text, Text) and is_title and text is not ax.title and text.get_text():
                 extent = text.get_window_extent(self._renderer).padded(self._ruler(text).em / 2)
                 if text.get_horizontalalignment() == "left":
@@ -121,7 +131,7 @@ class Labels:
         beside = max(bars, default=0) + axis.label.get_window_extent(self._renderer).width + ruler.em
         widest = max((1 - _LEAST_DATA) * room.width - beside, _BESIDE_A_POINT * room.width)
         for share in _ROW_NAMES:
-            written = [ruler.wrap(name, min(share * room.width, widest), max(most_lines, 1)) for name in names]
+            written = ruler.wrap_all(names, min(share * room.width, widest), max(most_lines, 1))
             if not any(map(is_cut, written, names)):
                 break
         return self._rename(axis, names, written) and most_lines > 0
@@ -136,7 +146,7 @@ class Labels:
         level = [ruler.wrap(name, pitch - ruler.em / 2, max(int(length / ruler.line_height), 1)) for name in names]
         if not any(map(is_cut, level, names)):
             return self._rename(axis, names, level, **_LEVEL)
-        upright = [ruler.wrap(name, length, max(int(pitch / ruler.line_height), 1)) for name in names]
+        upright = ruler.wrap_all(names, length, max(int(pitch / ruler.line_height), 1))
         return self._rename(axis, names, upright, **_UPRIGHT) and pitch >= ruler.line_height
 
     def _rename(self, axis: Any, names: list[str], written: list[str], **look: Any) -> bool:

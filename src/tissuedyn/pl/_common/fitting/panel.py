@@ -27,6 +27,7 @@ _FROM_ALL, _AT_LAST = 0.44, 0.36  # from the legend and the alerts too; the seco
 _LEAST_WIDTH = 0.33  # share of the room under which a data area asks for smaller type
 _LEAST_SIDE = 0.2  # share of the room; labels that leave less stick out instead
 _LEGEND_BESIDE = 0.4  # share of the room's width
+_ALERTS_SHARE = 0.5  # of the height that they share with a legend
 _GAP = 4  # points between the data area's labels and the legend
 _MOST_PASSES = 6
 _OUTWARD = np.array([[-1], [1]])  # the direction away from a box, at its lower and its upper corner
@@ -67,27 +68,37 @@ class Panel:
         self._scaling.apply(size, of_notes)
         self._free = self.box = room
         self._settle(renderer)
-        bare = self.box
+        bare = self.box.get_points()
+        least = (_FROM_ALL if size > SMALLEST else _AT_LAST) * room.height
+        taken, has_essentials, has_remarks = self._set_legend_and_notes(of_notes, room, least, renderer)
+        self._free = Bbox(room.get_points() + taken)
+        self.box = self._within_reason(bare + taken)
+        are_labels_whole = self._settle(renderer) and self.box.width >= _LEAST_WIDTH * room.width
+        return are_labels_whole and has_essentials, has_remarks
+
+    def _set_legend_and_notes(self, size: float, room: Bbox, least: float, renderer: Any) -> tuple[Any, bool, bool]:
+        """Leave the data area a `least` height. Give how its corners move, and what is whole, as `_try` does."""
         alerts, remarks = (footnotes.paragraph_of(self.ax, is_alert=is_alert) for is_alert in (True, False))
-        spare = bare.height - (_FROM_ALL if size > SMALLEST else _AT_LAST) * room.height
-        spare -= footnotes.fit(remarks, renderer, room.width, 0)[0]  # the line that counts them
-        # Alerts come before the legend, but leave it a share.
-        height, are_alerts_whole = footnotes.fit(alerts, renderer, room.width, spare * (0.5 if self._key else 1))
-        right, is_key_whole = 0.0, True
+        count_line, _ = footnotes.fit(remarks, renderer, room.width, 0)  # remarks keep a line that counts them
+        shared = self.box.height - count_line
+        right, under, is_key_whole = 0.0, 0.0, True
         if self._key is not None:
-            plan = self._plan_key(self._key, of_notes, room, spare - height, renderer)
-            gap = renderer.points_to_pixels(_GAP)
+            # The alerts' brief forms come before the legend, but leave it a share.
+            reserved, _ = footnotes.fit(alerts, renderer, room.width, _ALERTS_SHARE * (shared - least), in_brief=True)
+            plan = self._plan_key(self._key, size, room, shared - least - reserved, renderer)
             extent = self._key.draw(plan, (room.x0, room.y1)).get_window_extent(renderer)
-            right, under = (extent.width + gap, 0) if self._is_beside else (0, extent.height + gap)
-            height, are_alerts_whole = footnotes.fit(alerts, renderer, room.width, spare - under)
-            height, is_key_whole = height + under, plan.is_whole
+            gap, is_key_whole = renderer.points_to_pixels(_GAP), plan.is_whole
+            if self._is_beside:  # the notes then stay below the legend too
+                right, least = extent.width + gap, max(least, extent.height - (room.height - self.box.height))
+            else:
+                under = extent.height + gap
+        of_alerts, are_alerts_whole = footnotes.fit(alerts, renderer, room.width, shared - least - under)
         wanted = self._labels.height_of_rows(room) if self.ax.axison else room.height
-        kept = np.clip(wanted, _FROM_REMARKS * room.height, _FOR_ROWS * room.height)
-        more, are_remarks_whole = footnotes.fit(remarks, renderer, room.width, bare.height - kept - height)
-        self._free = Bbox.from_extents(room.x0, room.y0 + height + more, room.x1 - right, room.y1)
-        self.box = self._within_reason(bare.get_points() + np.array([[0, height + more], [-right, 0]]))
-        is_whole = self._settle(renderer) and self.box.width >= _LEAST_WIDTH * room.width
-        return is_whole and are_alerts_whole and is_key_whole, are_remarks_whole
+        kept = max(least, np.clip(wanted, _FROM_REMARKS * room.height, _FOR_ROWS * room.height))
+        spare = self.box.height - kept - under - of_alerts
+        of_remarks, are_remarks_whole = footnotes.fit(remarks, renderer, room.width, spare)
+        taken = np.array([[0, under + of_alerts + of_remarks], [-right, 0]])
+        return taken, are_alerts_whole and is_key_whole, are_remarks_whole
 
     def _plan_key(self, key: Key, size: float, room: Bbox, spare: float, renderer: Any) -> Plan:
         """Put the legend beside the data area or under it, whichever leaves that the longer short side."""

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,14 @@ class Ruler:
             if len(lines) > most_lines:
                 return self._abridged(text.replace("\n", " "), width, most_lines)
         return "\n".join(self._abridged(line, width, 1) for line in lines)
+
+    def wrap_all(self, names: list[str], width: float, most_lines: int) -> list[str]:
+        """Wrap names. If that leaves some alike, as it does those of images, drop the start that all share."""
+        written = [self.wrap(name, width, most_lines) for name in names]
+        shared = re.match(r".*[\W_]", commonprefix(names))  # noqa: RUF071 (these are no paths)
+        if shared and len(set(written)) < len(set(names)):
+            return [self.wrap(ELLIPSIS + name[shared.end() :], width, most_lines) for name in names]
+        return written
 
     def flow(self, text: str, width: float) -> list[str]:
         """Break a sentence into full lines."""
