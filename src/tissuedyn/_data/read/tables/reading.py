@@ -52,11 +52,11 @@ def read_cells(
 
     obs = _columns(tables)
     if markers is None:
-        variables = {header: obs.pop(header) for header in list(obs) if header in added and _is_numeric(obs[header])}
+        variables = {header: [obs.pop(header)] for header in list(obs) if header in added and _is_numeric(obs[header])}
     else:
         parts = zip(*(own.values() for own in measured), strict=True)
-        variables = dict(zip(measured[0], map(np.concatenate, parts), strict=True))
-        del measured
+        variables = dict(zip(measured[0], map(list, parts), strict=True))
+        del measured, parts  # so that each marker is freed once it is in X
     if not files.is_one_table(source):
         stacking.name_images(obs, list(sources), [len(xy) for xy in places])
     adata = _as_anndata(obs, variables, np.concatenate(places))
@@ -107,11 +107,11 @@ def _is_numeric(values: Any) -> bool:
     return bool(values.dtype.kind in "iuf")
 
 
-def _as_anndata(obs: dict[str, Any], variables: dict[str, Any], xy: np.ndarray) -> AnnData:
+def _as_anndata(obs: dict[str, Any], variables: dict[str, list[np.ndarray]], xy: np.ndarray) -> AnnData:
     var = pd.DataFrame(index=pd.Index(list(variables), dtype=object))
     matrix = np.empty((len(xy), len(var)), order="F")
     for position, header in enumerate(var.index):
-        matrix[:, position] = variables.pop(header)
+        np.concatenate(variables.pop(header), out=matrix[:, position])
     names = pd.Index(pa.array(np.arange(len(xy))).cast(pa.string()).to_numpy(zero_copy_only=False), dtype=object)
     columns = {headers.storable(key): pd.Series(own, names, own.dtype, copy=False) for key, own in obs.items()}
     return AnnData(matrix if len(var) else None, pd.DataFrame(columns, names, copy=False), var, obsm={"spatial": xy})
