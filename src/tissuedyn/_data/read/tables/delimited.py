@@ -19,7 +19,8 @@ from tissuedyn._data.read.tables.table import HEAD_ROWS, IsHeader, Table, likeli
 
 _GZIP = b"\x1f\x8b"
 _HEAD_BYTES = 2**21
-_BLOCK_BYTES = 2**23  # parsed at a time; no row may be longer
+_BLOCK_BYTES = 2**21  # parsed at a time, which fits the processor's cache
+_BLOCK_BYTES_PER_COLUMN = 2**13  # in a wide table, where each column of each block has a cost of its own
 _PACKED_SAMPLE = 2**16  # bytes that show how tightly a file is packed
 _TIGHTEST_PACKING = 300  # sparse counts, and HALO's settings in every row, stay under 100
 _HARMLESS_BYTES = 100_000_000
@@ -124,11 +125,12 @@ def _read_body(path: Path, stream: pa.NativeFile, layout: _Layout) -> tuple[list
         return "skip"
 
     names = [str(position) for position in range(len(layout.names))]
+    block_size = max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(names))
     batches, n_rows, n_bytes = [], 0, 0
     try:
         for batch in arrow_csv.open_csv(
             stream,
-            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
+            arrow_csv.ReadOptions(column_names=names, block_size=block_size, use_threads=False),
             arrow_csv.ParseOptions(
                 delimiter=layout.separator,
                 newlines_in_values=True,
