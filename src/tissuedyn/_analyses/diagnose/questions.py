@@ -6,13 +6,13 @@ import numpy as np
 
 QUESTIONS = {
     "divisions": "Are there enough divisions to learn from?",
-    "effect": "Does the neighbourhood predict division in patients whom the fit has not seen?",
+    "effect": "Does the neighbourhood predict division in new patients?",
     "images": "Is the effect the same within images as between them?",
     "rest": "Are the tissues near rest, as an assumed death rate requires?",
-    "in data": "Do the fixed points that the images reach lie among the observed cells?",
+    "in data": "Do the images head for fixed points that lie in the data?",
     "resampling": "Are those fixed points found again in other samples of the patients?",
     "death": "Do those fixed points hold if the death rate is higher or lower?",
-    "flux": "Can division and death explain how the images differ, without migration?",
+    "flux": "Does the model explain the images without any migration?",
     "later samples": "Do the forecasts match samples that were taken later?",
 }
 """By the short name of each check."""

@@ -44,7 +44,7 @@ def write_shares(ax: Axes, plane: Plane, points: pd.DataFrame) -> None:
     for position, share in zip(positions, frequency, strict=True):
         # Near the right or top edge, the label goes on the inner side.
         at_right, at_top = position > 0.9 * plane.top
-        offset = (-8 if at_right else 8, -8 if at_top else 8)
+        offset = (-7 if at_right else 7, -3 if at_top else 3)
         ax.annotate(
             f"{share:.0%}", position, offset, textcoords="offset points", fontsize="small", zorder=8,
             bbox=box, ha="right" if at_right else "left", va="top" if at_top else "bottom",

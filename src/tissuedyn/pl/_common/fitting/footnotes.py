@@ -71,8 +71,8 @@ def _start(sentence: str, ruler: Ruler, width: float, most: int) -> list[str]:
 
 
 def _first_remarks(paragraph: Paragraph, ruler: Ruler, width: float, most: int) -> list[str]:
-    """Give the first remarks that fit whole, and count the rest."""
-    sentences = paragraph.sentences
+    """Give the first remarks that fit whole, and count the rest. What the model rests on, which has briefs, leads."""
+    sentences = sorted(paragraph.sentences, key=lambda sentence: sentence not in paragraph.briefs)
     for n_kept in range(len(sentences) - 1, -1, -1):
         n_left = len(sentences) - n_kept
         rest = f"(+{counted(n_left, 'note')})" if n_kept else f"({counted(n_left, 'note')} left out for room)"
