@@ -25,4 +25,4 @@ def test_diagnose_says_what_to_do_after_a_no(fitted):
     td.tl.fit(fitted, ["Fibroblast"], patient_key="patient")
     td.tl.diagnose(fitted)
     fault = td.get.diagnose(fitted).query("answer == 'no'").iloc[0]
-    assert f"Fibroblast: {fault['figure']} {fault['next_step']}" in " ".join(one_line(td.pl.diagnose(fitted).texts))
+    assert f"Next, for Fibroblast: {fault['next_step']}" in " ".join(one_line(td.pl.diagnose(fitted).texts))

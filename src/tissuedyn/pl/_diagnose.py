@@ -16,6 +16,7 @@ from tissuedyn.pl._common.source import Source
 _COLORS = {"yes": "#c6dbef", "cannot tell": "#f0f0f0", "no": "#fdae6b"}
 _MARKS = {"yes": "Yes", "cannot tell": "?", "no": "No"}
 _CELL = (0.9, 0.4)  # inches
+_LEAST_WIDTH = 3  # inches, for the notes below
 _QUESTION_LETTERS = 44  # on a line, so that two lines hold any question
 
 
@@ -23,8 +24,8 @@ _QUESTION_LETTERS = 44  # on a line, so that two lines hold any question
 def diagnose(data: Data, *, key: str = "osdr", table_key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the answers of :func:`tissuedyn.tl.diagnose`: a row per question, and a column per type.
 
-    Each type's first "no" is explained below them, with what to do next. :func:`tissuedyn.get.diagnose` has
-    the same for every answer.
+    Below them stands what to do about each type's first "no". :func:`tissuedyn.get.diagnose` has that, and the
+    figure behind it, for every answer.
 
     Parameters
     ----------
@@ -47,7 +48,7 @@ def diagnose(data: Data, *, key: str = "osdr", table_key: str | None = None, ax:
     types = list(dict.fromkeys(result["cell_type"]))
     questions = list(dict.fromkeys(result["question"]))
     answers = result["answer"].to_numpy(object).reshape(len(types), len(questions)).T
-    with figure.panel(ax, (_CELL[0] * len(types), _CELL[1] * len(questions))) as ax:
+    with figure.panel(ax, (max(_CELL[0] * len(types), _LEAST_WIDTH), _CELL[1] * len(questions))) as ax:
         x_edges = np.arange(len(types) + 1) - 0.5
         y_edges = np.arange(len(questions) + 1) - 0.5
         codes = np.vectorize(list(_COLORS).index)(answers)
@@ -66,10 +67,7 @@ def diagnose(data: Data, *, key: str = "osdr", table_key: str | None = None, ax:
 
 
 def _first_faults(result: pd.DataFrame) -> list[str]:
-    """Explain each type's first "no", and give types that share a remedy one sentence."""
+    """Say what to do about each type's first "no", in one sentence for types that share a remedy."""
     faults = result[result["answer"] == "no"].drop_duplicates("cell_type")
-    sentences = []
-    for next_step, own in faults.groupby("next_step", sort=False, observed=True):
-        found = f" {own['figure'].iloc[0]}" if own["figure"].nunique() == 1 else ""
-        sentences.append(f"{', '.join(own['cell_type'])}:{found} {next_step}")
-    return sentences
+    by_remedy = faults.groupby("next_step", sort=False, observed=True)["cell_type"]
+    return [f"Next, for {', '.join(types)}: {next_step}" for next_step, types in by_remedy]
