@@ -82,6 +82,7 @@ def test_each_container_gives_the_same_counts(cells, form):
         (["broken.h5ad", *FLAGS], "is damaged"),
         (["cells.csv", "--colour"], "unrecognized arguments"),
         (["cells.csv", *FLAGS[2:]], "--marker"),
+        (["cells.csv", *FLAGS[:2], *FLAGS[4:]], "with --cell-type, or set --one-type"),
         (["cells.csv", *FLAGS[:-2]], "Give --um-per-unit"),
         (["cells.csv", *FLAGS, "--marker", "Ki76"], "Did you mean 'Ki67'"),
         (["cells.csv", *FLAGS, "--patient", "donor"], "'donor' is not among the columns"),

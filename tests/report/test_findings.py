@@ -11,7 +11,7 @@ from small_cohorts import assert_same, small_cohort
 
 import tissuedyn as td
 from tissuedyn._core.model import support
-from tissuedyn._report import findings, portraits
+from tissuedyn._report import findings, outlook, portraits
 from tissuedyn._report.analysis import analyse
 from tissuedyn._report.methods import methods
 from tissuedyn._report.options import Options
@@ -72,7 +72,10 @@ def test_an_effect_on_death_alone_is_not_told_as_one_on_division(fitted):
     rng, own = np.random.default_rng(0), np.log2(1 + fitted.obsm["neighborhood"]["Tumor"])
     relabelled(fitted, rng.random(fitted.n_obs) < 0.04).obs["dying"] = rng.random(fitted.n_obs) < expit(own - 8)
     td.tl.fit(fitted, ["Tumor"], patient_key="patient", death="dying")
-    assert findings.headline(analysed(fitted)) == "The neighbourhood predicts the death of Tumor cells."
+    text = told(analysed(fitted))
+    assert text.startswith("The neighbourhood predicts the death of Tumor cells.")
+    assert "For Tumor cells the model finds an effect, though no single pair passes" in text
+    assert "only if that choice was made before" in text
 
 
 def test_a_death_far_from_the_truth_gives_no_stable_point(fitted):
@@ -83,7 +86,7 @@ def test_a_death_far_from_the_truth_gives_no_stable_point(fitted):
 def test_every_reason_against_a_point_has_plain_words():
     source = re.findall(r'yield "([^"]+)"', inspect.getsource(support))
     assert len(source) > 5
-    assert set(source) <= set(findings._REASONS)
+    assert set(source) <= set(outlook._REASONS)
 
 
 def test_stored_results_are_used_and_new_ones_take_their_cells(fitted, monkeypatch):
@@ -110,7 +113,12 @@ def test_a_stale_result_is_refused(fitted):
         analysed(fitted)
 
 
-@pytest.mark.parametrize("missing", ["marker", "um_per_unit"])
+def test_types_are_pooled_only_on_request_and_the_reader_is_told():
+    text = told(analysed(small_cohort(), **RAW | {"cluster_key": None}, one_type=True))
+    assert "All cells were taken as one type" in text
+
+
+@pytest.mark.parametrize("missing", ["marker", "cluster_key", "um_per_unit"])
 def test_what_cannot_be_guessed_is_asked_for(missing):
     with pytest.raises(ValueError, match=missing):
         analysed(small_cohort(), **RAW | {missing: None})

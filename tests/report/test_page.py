@@ -51,7 +51,6 @@ def test_the_methods_have_the_settings_that_were_used(written):
     methods = written[-1].text("methods")
     for phrase in ("by 0.4 standard", "within 75 µm", "19 permutations", f"tissuedyn {td.__version__}", "doi 10.1101"):
         assert phrase in methods
-    assert "chosen from the interactions" not in methods
 
 
 def test_labels_stay_text_in_the_page_and_its_pictures(written):

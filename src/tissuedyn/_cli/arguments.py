@@ -12,7 +12,8 @@ _EXAMPLES = """examples:
 _FLAGS: dict[str, dict[str, dict[str, Any]]] = {
     "the cells": {
         "--marker": {"action": "append", "metavar": "M", "help": "the division marker; repeat it to sum several"},
-        "--cell-type": {"dest": "cluster_key", "help": "the cell types (default: all cells are one type)"},
+        "--cell-type": {"dest": "cluster_key", "help": "the cell types"},
+        "--one-type": {"action": "store_true", "help": "take all cells as one type, whatever the columns say"},
         "--image": {"dest": "library_key", "help": "the images (default: a column 'image', or else one per file)"},
         "--um-per-unit": {"metavar": "U", "help": "um per unit of the positions: 1, the size of a pixel, or a column"},
         "--patient": {"dest": "patient_key", "help": "the patients (default: a column of such a name, or the images)"},

@@ -33,8 +33,9 @@ def open_cells(arguments: Namespace) -> tuple[Data, Options]:
         raise ValueError("--dividing takes the place of --marker. Give only one.")
     if arguments.demo:
         data, given = datasets.demo(), _DEMO | _DEMO_GROUPS | given
-        if "division_key" in given:
-            del given["marker"]
+        for name, instead in (("marker", "division_key"), ("cluster_key", "one_type")):
+            if given.get(instead):
+                del given[name]
     elif any(map(_is_container, paths)):
         data = _read_container(paths, given)
     else:

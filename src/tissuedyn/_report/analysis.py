@@ -16,7 +16,7 @@ from tissuedyn._data import checks
 from tissuedyn._data.read.containers import Data, scratch, table
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store import entries
-from tissuedyn._data.store.format import holds, kind_of
+from tissuedyn._data.store.format import holds
 from tissuedyn._data.store.lineage import UNKNOWN
 from tissuedyn._model.model import Model, model_of
 from tissuedyn._report import choice
@@ -111,17 +111,10 @@ def _label(adata: AnnData, options: Options, key: str, say: Say) -> None:
     elif options.marker is not None:
         say("Calling the dividing cells")
         settings = options.given(*names)
-        settings["cluster_key"] = _cluster_key(adata, options)
+        settings["cluster_key"] = choice.cluster_key(adata, options)
         tl.call_divisions(adata, key_added=key, **settings)
     elif key not in adata.obs.columns:
         raise ValueError(f"The cells have no column {key!r} that says which divide. Name the marker with marker=.")
-
-
-def _cluster_key(adata: AnnData, options: Options) -> str | None:
-    """Give the column of types: as told, or as an earlier step was told. Without either, all cells are one type."""
-    results = [key for key, entry in adata.uns.items() if kind_of(entry) is not None]
-    inputs = (source for key in results for source in entries.unchecked(adata, key)[1].inputs)
-    return options.cluster_key or next((str(source.key) for source in inputs if source.role == "cell types"), None)
 
 
 def _count(data: Data, options: Options, key: str, say: Say) -> None:
@@ -139,7 +132,7 @@ def _count(data: Data, options: Options, key: str, say: Say) -> None:
         )
     say("Counting the neighbours")
     settings = options.given(*names)
-    settings.update(cluster_key=_cluster_key(adata, options), library_key=options.library_key)
+    settings.update(cluster_key=choice.cluster_key(adata, options), library_key=options.library_key)
     if holds(adata, "state", "call_states"):
         settings["state_key"] = "state"
     tl.neighborhoods(data, key_added=key, table_key=options.table_key, n_jobs=options.n_jobs, **settings)

@@ -1,5 +1,6 @@
 """Choose the cells and the types of a report's steps, where the user has not."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,36 @@ from tissuedyn._data import checks
 from tissuedyn._data.read import columns
 from tissuedyn._data.results.stored_fit import StoredFit
 from tissuedyn._data.store import entries
-from tissuedyn._data.store.format import holds
+from tissuedyn._data.store.format import holds, kind_of
 from tissuedyn._data.store.lineage import Lineage
+from tissuedyn._report.options import Options
 
 MOST_TYPES = 6
 """In a fit that is not led by the interactions. More would share too few divisions among too many terms."""
 
+_TYPE_WORDS = re.compile(r"cell.?type|^type$|^class|phenotype|cluster|lineage|annotation|leiden", re.IGNORECASE)
 _INHERITED = ("neighborhood_key", "division_key", "patient_key", "adjust")
+
+
+def cluster_key(adata: AnnData, options: Options) -> str | None:
+    """Give the column of types: as told, or as an earlier step was told. None takes all cells as one type."""
+    if options.one_type:
+        checks.refuse_given("all cells are one type", "leave out one_type", cluster_key=options.cluster_key is not None)
+    if options.one_type or options.cluster_key is not None:
+        return options.cluster_key
+    results = [key for key, entry in adata.uns.items() if kind_of(entry) is not None]
+    inputs = (source for key in results for source in entries.unchecked(adata, key)[1].inputs)
+    earlier = next((str(source.key) for source in inputs if source.role == "cell types"), None)
+    if earlier is None and (likely := [name for name in adata.obs.columns if _looks_like_types(adata, name)]):
+        raise ValueError(
+            f"The cells seem to have types, in {checks.listing(likely, 5)}, and a mix of types can pass for an effect. "
+            "Name their column with cluster_key, or set one_type to take all cells as one."
+        )
+    return earlier
+
+
+def _looks_like_types(adata: AnnData, name: str) -> bool:
+    return bool(_TYPE_WORDS.search(str(name))) and 1 < columns.column(adata, name).nunique() <= checks.MAX_TYPES
 
 
 def stored_cells(adata: AnnData, fit_key: str, interactions_key: str) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from tissuedyn._model.model import model_of
 from tissuedyn._model.parts import is_trusted
 from tissuedyn._report.analysis import Analysis
 from tissuedyn._report.blocks import Block, Finding, Section, Text
-from tissuedyn._report.findings import MOST_IMAGES
+from tissuedyn._report.outlook import MOST_IMAGES
 from tissuedyn._report.pictures import captioned
 from tissuedyn._report.wording import cells_of, interval, joined, probability
 
@@ -45,9 +45,11 @@ def _groups(fit: StoredFit) -> tuple[list[Finding], Section]:
     params = plain(result["params"])
     sizes = result["models"].groupby("group", observed=True)["n_patients"].sum()
     groups = joined(f"{name} ({sizes[name]} patients)" for name in params["groups"])
+    is_paired = "n_paired" in result["summary"] and result["summary"]["n_paired"].any()
+    paired = " Some patients are in several, and are compared with themselves." if is_paired else ""
     blocks: list[Block] = [
         Text(
-            f"The column {params['groupby']} has the groups {groups}. "
+            f"The column {params['groupby']} has the groups {groups}.{paired} "
             f"The test asks whether {cells_of(fit.dynamics.cell_types)} follow the same rules in each: how often they "
             "divide, and how that depends on their neighbours. It needs no death rate."
         )
@@ -55,11 +57,12 @@ def _groups(fit: StoredFit) -> tuple[list[Finding], Section]:
     draw = partial(pl.compare, fit.adata, key=fit.key)
     if "interactions" in result and len(params["groups"]) <= _MOST_GROUPS_PAIRED:
         blocks.append(captioned("groups_interactions", "The effects that differ most", partial(draw, "interactions")))
-    if fit.evidence.has_effect[fit.layout.types.index(fit.layout.type_name(params["target"]))]:
-        title = f"Forecast of {params['target']} under each group's rules"
-        blocks.append(captioned("groups_forecast", title, partial(draw, "forecast", hours_per_step=None)))
+    if is_trusted(model_of(fit)):
+        kind = "forecast" if len(params["groups"]) == 2 else "types"  # only two groups' branches fit in one panel
+        plot = partial(draw, kind, cell_types=params["target"], hours_per_step=None)
+        blocks.append(captioned("groups_forecast", f"Forecast of {params['target']} under each group's rules", plot))
     else:
-        blocks.append(Text(f"No effect is shown for {cells_of([params['target']])}, so no forecasts are drawn."))
+        blocks.append(Text("The data do not support forecasts of these types, so none are drawn."))
     findings = [_group_finding(fit, params, row) for row in result["summary"].itertuples()]
     return findings, Section("groups", "Do the groups differ?", blocks)
 

@@ -24,13 +24,20 @@ class Written(NamedTuple):
     warnings: list[str]
 
 
-def write(read: Callable[[], tuple[Data, Options]], path: Path, title: str, say: Say, h5ad: Path | None) -> Written:
+def write(
+    read: Callable[[], tuple[Data, Options]],
+    path: Path,
+    title: str,
+    say: Say,
+    h5ad: Path | None = None,
+    reword: Callable[[str], str] = str,
+) -> Written:
     """Write the report, and perhaps the analysed cells. Warnings from `read` on go into the page, for its reader."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", OwnWarning)
         data, options = read()
         analysis = analyse(data, options, say)
-        html = page(analysis, title, _messages(caught), options.n_jobs, say)
+        html = page(analysis, title, list(map(reword, _messages(caught))), options.n_jobs, say)
     with ExitStack() as drafts:
         drafts.enter_context(replacing(path)).write_text(html, encoding="utf-8")
         if h5ad is not None:

@@ -17,6 +17,7 @@ from tissuedyn._report import choice
 from tissuedyn._report.analysis import Analysis
 from tissuedyn._report.blocks import Section, Text
 from tissuedyn._report.wording import cells_of, joined, percent
+from tissuedyn.pl._common.text import number
 
 _LIBRARIES = ("anndata", "numpy", "scipy", "numba", "matplotlib")
 _OSDR = "Somer, Mannor and Alon. Temporal tissue dynamics from a spatial snapshot. doi 10.1101/2024.04.22.590503."
@@ -57,8 +58,9 @@ def methods(analysis: Analysis, n_steps: int) -> Section:
         f"in tissuedyn {__version__}.",
         *_labels(fit),
         *_neighborhoods(fit),
-        _interactions(analysis),
     ]
+    if analysis.interactions.entry["pairs"]["pvalue"].count():
+        about_the_cells.append(_interactions(analysis))
     sentences = [*_rates(analysis), *_death(fit)]
     if fit.evidence.has_effect.any():
         sentences.append(f"Each image's composition was followed by the model's equation for {n_steps:,} steps.")
@@ -82,19 +84,23 @@ def _labels(fit: StoredFit) -> list[str]:
         return [f"Dividing cells were taken from the column {key}."]
     used = Call(**plain(fit.adata.uns[key]["params"]))
     called = kept_call(fit.adata, key)  # None in format 1
-    noise = f"{used.noise:.3g}"
+    noise = number(used.noise)
     if called is not None and called.count_levels is not None:
         noise = "each cell's own, from its depth and the negative probes"
     elif used.estimated:
-        noise += ", estimated from the data" + (" and adapted to images that differ" if used.per_image else "")
+        noise += ", estimated from the data"
     layer = f" in {used.layer}" if used.layer else ""
     sentences = [
         f"A cell counted as dividing if its {' + '.join(used.marker)}{layer} exceeded the noise level ({noise}) by "
         f"{used.threshold:g} standard deviations of its type's values above that level."
     ]
+    if used.per_image:
+        sentences.append(
+            "Where images differed, each had its own noise level, and its own gain that scaled the standard deviation."
+        )
     if called is not None and called.placed is not None and called.placed.bleed > 0:
         share = percent(called.placed.bleed)
-        sentences.append(f"First, {share} of a brighter touching cell's signal was taken out as bleed.")
+        sentences.append(f"Beforehand, {share} of a brighter touching cell's signal was taken out as bleed.")
     if called is not None and (n_edited := int((columns.flags(fit.adata, key, key)[0] != called.positive).sum())):
         sentences.append(f"The labels of {counted(n_edited, 'cell')} were edited afterwards.")
     return sentences
@@ -144,8 +150,8 @@ def _rates(analysis: Analysis) -> list[str]:
     ]
     if model.held:
         sentences.append(f"The counts of {cells_of(list(model.held))} were covariates, held at their median.")
-    if analysis.chose_types and analysis.interactions.with_role("model"):
-        sentences.append("These types were chosen from the interactions in the same data.")
+    if set(model.cell_types) <= set(analysis.interactions.with_role("model")):
+        sentences.append("The interactions in the same data had suggested these types.")
     elif analysis.chose_types:
         sentences.append(f"The fit started from the types with the most divisions, up to {choice.MOST_TYPES}.")
     sentences.append(
@@ -182,5 +188,6 @@ def _groups(fit: StoredFit) -> str:
         f"The groups in the column {used['groupby']} were compared in a model of "
         f"{cells_of(fit.dynamics.cell_types)}, by up to {lineage.settings['n_permutations']:,} permutations of the "
         f"patients, with half of the test's weight on {used['target']}. "
-        f"Intervals came from {lineage.settings['n_resamples']:,} resamples."
+        f"Their forecasts ran for {used['n_steps']:,} steps, with intervals from {lineage.settings['n_resamples']:,} "
+        "resamples."
     )

@@ -15,6 +15,7 @@ class Options:
     layer: str | None = None
     noise: float | None = None
     cluster_key: str | None = None
+    one_type: bool = False
     library_key: str | None = None
     um_per_unit: float | str | Mapping[Any, float] | None = None
     radius: float | None = None
@@ -41,8 +42,8 @@ class Options:
         for name, value in self.given(*names).items():
             if name in stored and _as_set(value) != _as_set(stored[name]):
                 raise ValueError(
-                    f"{name}={value!r} was given, but the data hold a result of {step} that used {stored[name]!r}. "
-                    "Leave it out, or start from the cells without results."
+                    f"{name}={value!r} was given, but the data hold a result of {step} that used "
+                    f"{stored[name] or 'none'}. Leave it out, or start from the cells without results."
                 )
 
 

@@ -59,12 +59,6 @@ def with_slider(analysis: Analysis, names: tuple[str, ...], name: str) -> Figure
         legend(axes[middle], entries)
     alerts = own.alerts
     others.caption()  # the same alerts, which the page shows once
-    if len(names) == 1:  # a curve of growth, whose scale would follow it
-        own_deaths = plane.dynamics.layout.populations_of(plane.types[0])
-        shifts = [100 * (plane.dynamics.death.means - own.dynamics.death.means)[own_deaths] for own in planes]
-        limits = np.add(axes[middle].get_ylim(), (np.min(shifts), np.max(shifts)))
-        for ax in axes:
-            ax.set_ylim(*limits)
     frames = [
         Frame(pictures.picture(canvas, pictures.SCREEN_DPI), _setting(varied, plane), _outcome(varied, found))
         for canvas, (varied, found) in zip(canvases, variants, strict=True)

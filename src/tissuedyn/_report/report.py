@@ -19,6 +19,7 @@ def report(
     *,
     marker: str | Sequence[str] | None = None,
     cluster_key: str | None = None,
+    one_type: bool = False,
     library_key: str | None = None,
     um_per_unit: float | str | Mapping[Any, float] | None = None,
     patient_key: str | None = None,
@@ -45,6 +46,8 @@ def report(
         The division marker. It is needed unless the cells are labelled already.
     cluster_key, library_key
         The columns of ``obs`` with the cell types and the images. Without them there is one type, or one image.
+    one_type
+        Whether all cells are of one type, though a column of ``obs`` looks like their types.
     um_per_unit
         Micrometres per unit of the coordinates. It is needed unless the neighbours are counted already.
     patient_key
@@ -74,6 +77,7 @@ def report(
     options = Options(
         marker=marker,
         cluster_key=cluster_key,
+        one_type=one_type,
         library_key=library_key,
         um_per_unit=um_per_unit,
         patient_key=patient_key,
@@ -85,6 +89,6 @@ def report(
         n_jobs=n_jobs,
     )
     say = print if progress else lambda _: None
-    written = write(lambda: (data, options), destination(path, SUFFIXES), str(title), say, None)
+    written = write(lambda: (data, options), destination(path, SUFFIXES), str(title), say)
     for message in written.warnings:
         checks.warn(message)

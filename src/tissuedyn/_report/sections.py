@@ -82,7 +82,8 @@ def trust(analysis: Analysis) -> Section:
     blocks: list[Block] = [
         Text(
             f"The portraits and forecasts come from one model of {cells_of(model.cell_types)}.{held} Such a model "
-            "draws a flow from any data, so it has to pass these checks. The first “no” names the fault, and “cannot "
+            "draws a flow from any data, so these checks say how far to trust it. "
+            "The first “no” names the fault, and “cannot "
             "tell” is no evidence either way."
         )
     ]
@@ -110,12 +111,13 @@ def phase_portraits(analysis: Analysis) -> Section:
         how_to_read = (
             "Each place in a portrait is one mix of neighbours, and the arrows show how that mix would change. Along "
             "a coloured line, a nullcline, that type neither grows nor shrinks. Where all change stops there is a "
-            "fixed point, and the tissue settles at the stable ones. Only what is dark, solid or round is a finding."
+            "fixed point, and the tissue settles at the stable ones. Pale arrows, dotted lines and grey diamonds are "
+            "no finding."
         )
     else:
         how_to_read = (
             "The curve shows how fast the cells grow in number at each density. Where it falls through zero there is a "
-            "stable fixed point, at which the tissue settles. Only what is solid or round is a finding."
+            "stable fixed point, at which the tissue settles. A dotted curve and grey diamonds are no finding."
         )
     blocks: list[Block] = []
     if not is_trusted(analysis.model):

@@ -46,6 +46,8 @@ def interval(estimate: float, lower: float, upper: float, digits: int = 2) -> st
 def composition(names: Sequence[str], counts: np.ndarray, bounds: np.ndarray | None = None) -> str:
     """Write the densities of the types that are present, with their lower and upper `bounds`."""
     lower, upper = (counts, counts) if bounds is None else bounds
+    if list(names) == [_ONE_TYPE] and counts[0]:
+        return f"{interval(counts[0], lower[0], upper[0])} cells"
     present = [f"{name} {interval(*own)}" for name, *own in zip(names, counts, lower, upper, strict=True) if own[0]]
     if not present:
         return "no cells"

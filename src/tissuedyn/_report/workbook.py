@@ -59,7 +59,8 @@ def sheets(analysis: Analysis, forecast: AnnData) -> list[Sheet]:
         }.items():
             if table in adata.uns[analysis.group_key]["compare"]:
                 rows = get.compare(adata, table, key=analysis.group_key)  # type: ignore[arg-type]
-                found.append(Sheet(f"Groups {table}", about, rows))
+                papers = rows.columns[rows.columns.str.startswith("resampled_fits")]  # which pass for p-values
+                found.append(Sheet(f"Groups {table}", about, rows.drop(columns=papers)))
     if "backtest" in analysis.fit.entry:
         found += [
             Sheet("Backtest summary", "The forecasts' errors, in doublings", get.backtest(adata, "summary", key=key)),

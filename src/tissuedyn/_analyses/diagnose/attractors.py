@@ -11,7 +11,7 @@ from tissuedyn._core.model.fixed_points import FixedPoints
 from tissuedyn._data.results.stored_fit import StoredFit
 
 _MAX_STARTS = 200
-_DIRECTION_ALONE = "Report the direction of change alone, and not where it ends."
+_NO_END = "Do not report where the tissue settles."
 
 
 def about_attractors(
@@ -27,13 +27,13 @@ def about_attractors(
     reached = np.bincount(fate[fate >= 0], minlength=len(points.counts)) >= support.REACHED * len(fate)
     if not reached.any():
         none_to_check = Answer(None, "There is no fixed point to check.")
-        return [Answer(False, "The images reach no fixed point.", _DIRECTION_ALONE), none_to_check, none_to_check]
+        return [Answer(False, "The images reach no fixed point.", _NO_END), none_to_check, none_to_check]
 
     in_data = support.lie_in_data(model, evidence, points, reached)
     in_data &= ~support.made_by_crowding(model, points, reached)
     in_refits = _share_of_refits(stored, points, n_resamples, rng, n_jobs, progress)[reached].min()
     return [
-        Answer(in_data.all(), f"{_how_many(in_data)} in the data.", _DIRECTION_ALONE),
+        Answer(in_data.all(), f"{_how_many(in_data)} in the data.", _NO_END),
         _resampled(support.share_of_half_samples(model, evidence, points, reached).min(), in_refits),
         _under_other_death(stored, support.hold_under_other_death(model, evidence, points, reached)),
     ]
@@ -53,7 +53,10 @@ def _how_many(passes: np.ndarray) -> str:
 def _resampled(in_halves: float, in_refits: float) -> Answer:
     if np.isnan(in_halves):
         return Answer(None, f"The least sure is found in {in_refits:.0%} of refits.", "Fit again for a verdict.")
-    figure = f"The least sure is found in {in_halves:.0%} of the cohort's halves, and {in_refits:.0%} of refits."
+    figure = (
+        f"At the model's death rate, the least sure is found in {in_halves:.0%} of the cohort's halves, "
+        f"and {in_refits:.0%} of refits."
+    )
     return Answer(in_halves >= support.REPRODUCED, figure, "Add patients before you report these fixed points.")
 
 

@@ -30,8 +30,8 @@ def predicts(evidence: Evidence, cell_type: int) -> Answer:
         return Answer(None, "There is too little to hold any patients out.", "Add patients.")
     what = "the fit" if key[0] == "division" else f"the fit of this type's {key[0]}"
     gain = (
-        f"In held-out {evidence.unit}, {what} lowers the error of a constant rate by "
-        f"{test.heldout_gain:z.2%} ± {test.heldout_error:.2%}"
+        f"In held-out {evidence.unit}, {what} is {'better' if test.heldout_gain > 0 else 'worse'} than a constant "
+        f"rate by {abs(test.heldout_gain):.2%} ± {test.heldout_error:.2%}"
     )
     if judged.doubt == verdict.TOO_FEW:
         return Answer(None, f"{gain}, from too few events to judge.", "Add images, or merge types.")

@@ -76,7 +76,7 @@ def add_legend(ax: Axes, scenes: list[Scene], coloring: Coloring, color: str) ->
     Numbers get a colour bar.
     """
     if isinstance(coloring, ByNumber):
-        _add_scale(ax, coloring.values[rows_of(scenes)], coloring, color)
+        _add_scale(ax, coloring.values[rows_of(scenes)], coloring)
         return
     codes = np.unique(coloring.labels.codes[rows_of(scenes)])
     names = [coloring.labels.names[code] for code in codes[codes >= 0]]
@@ -87,10 +87,10 @@ def add_legend(ax: Axes, scenes: list[Scene], coloring: Coloring, color: str) ->
     legend(ax, entries, None if color in ("cell_type", "state") else color)
 
 
-def _add_scale(ax: Axes, values: np.ndarray, coloring: ByNumber, name: str) -> None:
+def _add_scale(ax: Axes, values: np.ndarray, coloring: ByNumber) -> None:
     """Add a colour bar, pointed at an end that some of the `values` lie beyond."""
     norm = coloring.scale.norm
     beyond = bool((values < norm.vmin).any()), bool((values > norm.vmax).any())
-    colorbar(ax, coloring.scale, name, extend=_POINTED_ENDS[beyond], format="%.3g")
+    colorbar(ax, coloring.scale, coloring.label, extend=_POINTED_ENDS[beyond], format="%.3g")
     if np.isnan(values).any():
         legend(ax, [legend_entry("No value", marker="o", linestyle="", color=MISSING)])

@@ -47,6 +47,7 @@ class ByNumber(NamedTuple):
     values: np.ndarray
     scale: ScalarMappable
     caveats: list[Caveat]
+    label: str
 
     def of(self, rows: np.ndarray) -> np.ndarray:
         """Give some cells' colours."""
@@ -100,7 +101,9 @@ def _by_number(adata: AnnData, name: str, values: np.ndarray, rows: np.ndarray, 
     else:
         usual, norm = "viridis", Normalize(low, high if high > low else low + 1)
     scale = ScalarMappable(norm, as_colormap(palette, usual).with_extremes(bad=MISSING))
-    return ByNumber(values, scale, _fit_caveats(adata, key, uses_death=is_growth) if is_rate else [])
+    if not is_rate:
+        return ByNumber(values, scale, [], name)
+    return ByNumber(values, scale, _fit_caveats(adata, key, uses_death=is_growth), f"{name} (per cell and step)")
 
 
 def _fit_caveats(adata: AnnData, key: str, *, uses_death: bool) -> list[Caveat]:
