@@ -62,6 +62,11 @@ def contents(adata):
     return {part: getattr(adata, part) for part in ("X", "obs", "var", "obsm", "obsp", "uns")}
 
 
+def as_plain(table):
+    """Turn categories into text, which pandas compares far faster."""
+    return table.astype(dict.fromkeys(table.select_dtypes("category"), object))
+
+
 def assert_same(left, right, where=""):
     """Compare nested results by value, as they should be after writing and reading."""
     if isinstance(left, ad.AnnData):

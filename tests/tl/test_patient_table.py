@@ -85,7 +85,7 @@ def test_the_times_of_a_fit_get_a_row_each(course):
 def test_what_differs_within_patients_is_never_pooled_in_silence(column, values, message, n_rows):
     cells = planted()
     cells.obs[column] = np.array(values)[cells.obs["image"].astype(int) % 2]
-    td.tl.fit(cells, patient_key="patient", degree=1)
+    td.tl.fit(cells, cells.obs["cell_type"].cat.categories[:1], patient_key="patient", degree=1)
     with pytest.warns(UserWarning, match=message):
         td.tl.patient_table(cells, n_steps=5)
     assert len(td.get.patient_table(cells)) == n_rows

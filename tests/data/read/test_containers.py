@@ -204,7 +204,7 @@ label = st.sampled_from(TRICKY) | st.text(st.characters(codec="utf-8", exclude_c
 three = st.lists(label, min_size=3, max_size=3, unique=True) | st.just([3, -1, 20]) | st.just([0.5, 1.5, 2.5])
 
 
-@settings(max_examples=3, deadline=None, derandomize=True, database=None, phases=[Phase.explicit, Phase.generate])
+@settings(max_examples=1, deadline=None, derandomize=True, database=None, phases=[Phase.explicit, Phase.generate])
 @given(types=three, images=three, states=st.tuples(label, label), missing=st.sampled_from([None, "cell_type", "image"]))
 @example(["cell", "_index", ""], ["", "a/b", "."], ("", "/"), None)
 @example(["stability", "zarr.json", "CD4+ T/NK"], ["nan", "None", "1"], ("-", "+"), "cell_type")

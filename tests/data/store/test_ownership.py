@@ -6,7 +6,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
-from small_cohorts import assert_same, written_and_read
+from small_cohorts import as_plain, assert_same, written_and_read
 
 import tissuedyn as td
 
@@ -125,5 +125,5 @@ def test_the_steps_run_again_after_concat(demo, options, tmp_path):
         td.get.summary(joined)
     again = written_and_read(every_step(joined, threshold=0.5), tmp_path, "h5ad")
     by_value = {"check_dtype": False, "check_categorical": False, "check_index_type": False, "check_column_type": False}
-    pd.testing.assert_frame_equal(again.obs, expected.obs, check_like=True, **by_value)
+    pd.testing.assert_frame_equal(as_plain(again.obs), as_plain(expected.obs), check_like=True, **by_value)
     pd.testing.assert_frame_equal(td.get.summary(again), td.get.summary(expected), **by_value)

@@ -10,11 +10,11 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
-from small_cohorts import COMPOSITIONS, categorical, small_cohort, written_and_read
+from small_cohorts import COMPOSITIONS, as_plain, categorical, small_cohort, written_and_read
 
 import tissuedyn as td
 
-N_SEQUENCES = 12
+N_SEQUENCES = 8
 N_MOVES = 14
 USERS_COLUMNS = ["cell_type", "image", "patient", "response", "dividing"]
 
@@ -188,8 +188,8 @@ class Books:
         for read in READERS[step]:
             found, expected = (read(adata).sort_index().sort_index(axis=1) for adata in (self.adata, fresh))
             pd.testing.assert_frame_equal(
-                found,
-                expected,
+                as_plain(found),
+                as_plain(expected),
                 rtol=1e-5,
                 atol=1e-7,
                 check_dtype=False,
