@@ -8,7 +8,6 @@ from unittest import mock
 import matplotlib
 import pytest
 from benchmarks import random_circuits
-from threadpoolctl import threadpool_limits
 
 import tissuedyn as td
 
@@ -18,8 +17,6 @@ matplotlib.use("agg")
 def pytest_collection_finish():
     gc.freeze()  # or else every collection of garbage walks through all the imported libraries
     gc.set_threshold(20_000)
-    if "PYTEST_XDIST_WORKER" in os.environ:  # whose idle threads would spin on each other's cores
-        threadpool_limits(1)
 
 
 @pytest.fixture(scope="session")

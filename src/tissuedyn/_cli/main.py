@@ -65,7 +65,7 @@ def _report(arguments: Namespace) -> None:
         warnings.simplefilter("ignore")  # the libraries' own mean nothing here, and ours are returned
         written = write(read, path, arguments.title or _title(sources), say, h5ad, in_flags)
     for message in written.warnings:
-        print(f"tissuedyn: warning: {in_flags(message)}", file=sys.stderr)
+        print(f"tissuedyn: warning: {message}", file=sys.stderr)
     say(f"Wrote {path}" + (f" and {h5ad}" if h5ad else ""))
     if not arguments.quiet:
         print(f"\n{written.headline}")

@@ -37,14 +37,15 @@ def write(
         warnings.simplefilter("always", OwnWarning)
         data, options = read()
         analysis = analyse(data, options, say)
-        html = page(analysis, title, list(map(reword, _messages(caught))), options.n_jobs, say)
+        html = page(analysis, title, _messages(caught, reword), options.n_jobs, say)
     with ExitStack() as drafts:
         drafts.enter_context(replacing(path)).write_text(html, encoding="utf-8")
         if h5ad is not None:
             say("Saving the analysed cells")
             analysis.adata.write_h5ad(drafts.enter_context(replacing(h5ad)))
-    return Written(headline(analysis), _messages(caught))
+    return Written(headline(analysis), _messages(caught, reword))
 
 
-def _messages(caught: list[warnings.WarningMessage]) -> list[str]:
-    return list(dict.fromkeys(str(own.message) for own in caught if own.category is OwnWarning))
+def _messages(caught: list[warnings.WarningMessage], reword: Callable[[str], str]) -> list[str]:
+    distinct = dict.fromkeys(str(own.message) for own in caught if own.category is OwnWarning)
+    return [reword(message) for message in distinct]

@@ -35,6 +35,7 @@ _REASONS = {
 
 
 def stable_points(analysis: Analysis) -> Finding:
+    """List the supported stable points with the images that surely end there, or say why there is none."""
     fates, types = analysis.fit.analysis("fates"), analysis.model.cell_types
     points, images = fates["fixed_points"], fates["images"]
     ends = np.where(images["certain"] & images["in_data"], images["point"], -1)
@@ -71,12 +72,13 @@ def _rests_on(analysis: Analysis) -> str:
 
 
 def forecasts(analysis: Analysis, forecast: AnnData) -> Finding:
+    """Count the images in which each type rises or falls, or say why no forecast is supported."""
+    if "backtest" in analysis.fit.entry and (analysis.fit.analysis("backtest")["summary"]["predicts"] == "no").any():
+        return Finding("forecasts", "These data support no forecast: later samples contradict the model.")
     rows = get.trajectories(forecast[forecast.obs["time"].isin([0, forecast.obs["time"].max()])])
     n_steps = rows["time"].max()
     supported = rows.loc[(rows["time"] == n_steps) & rows["supported"], "trajectory"].unique()
     n_images = rows["trajectory"].nunique()
-    if "backtest" in analysis.fit.entry and (analysis.fit.analysis("backtest")["summary"]["predicts"] == "no").any():
-        return Finding("forecasts", "These data support no forecast: later samples contradict the model.")
     if len(supported) < MOST_IMAGES * n_images:
         return Finding("forecasts", f"These data support no forecast. {_why_no_forecast(analysis)}")
     rows = rows[rows["trajectory"].isin(supported)]

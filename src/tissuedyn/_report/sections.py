@@ -82,9 +82,8 @@ def trust(analysis: Analysis) -> Section:
     blocks: list[Block] = [
         Text(
             f"The portraits and forecasts come from one model of {cells_of(model.cell_types)}.{held} Such a model "
-            "draws a flow from any data, so these checks say how far to trust it. "
-            "The first “no” names the fault, and “cannot "
-            "tell” is no evidence either way."
+            "draws a flow from any data, so these checks say how far to trust it. The first “no” names the fault, "
+            "and “cannot tell” is no evidence either way."
         )
     ]
     diagnosis = get.diagnose(analysis.adata, key=analysis.key)
